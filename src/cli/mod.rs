@@ -1,0 +1,53 @@
+//! The command line: the only code that prints or exits.
+
+mod run;
+mod table;
+
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+use starsift::search::{Backend, Options};
+
+/// Search SETI@home work units on a GPU or CPU.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(run::Run),
+}
+
+/// The flags that choose a processor.
+#[derive(Args)]
+struct EngineFlags {
+    /// What to search with
+    #[arg(long, value_enum, default_value_t)]
+    backend: Backend,
+    /// The card to use, as `starsift devices` numbers it
+    #[arg(long, value_name = "N")]
+    device: Option<usize>,
+    /// How many CPU threads to use [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+}
+
+impl EngineFlags {
+    fn options(&self) -> Options {
+        Options { backend: self.backend, device: self.device, threads: self.threads, ..Options::default() }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Run(command) => command.execute(),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("starsift: {error:#}");
+        ExitCode::FAILURE
+    })
+}

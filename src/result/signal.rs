@@ -1,0 +1,91 @@
+//! One signal, with the fields that results give it.
+
+use serde::{Deserialize, Serialize};
+
+/// The five kinds of signal.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    /// One strong bin in one spectrum.
+    Spike,
+    /// A waveform that repeats after a delay.
+    Autocorr,
+    /// Power that rises and falls as the beam passes.
+    Gaussian,
+    /// Power that repeats at a steady period.
+    Pulse,
+    /// Three evenly spaced bursts.
+    Triplet,
+}
+
+impl Kind {
+    /// Every kind, in the order in which results list the best of each.
+    pub const ALL: [Self; 5] = [Self::Spike, Self::Autocorr, Self::Gaussian, Self::Pulse, Self::Triplet];
+
+    /// The kind's name, which is also its tag in a result.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Spike => "spike",
+            Self::Autocorr => "autocorr",
+            Self::Gaussian => "gaussian",
+            Self::Pulse => "pulse",
+            Self::Triplet => "triplet",
+        }
+    }
+}
+
+/// A signal: where and when it was, and how strong.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Signal {
+    pub peak_power: f32,
+    pub mean_power: f32,
+    pub time_jd: f64,
+    pub ra_hours: f64,
+    pub decl_deg: f64,
+    /// The frequency that it would have had at the first sample.
+    pub freq_hz: f64,
+    /// The frequency at its own time.
+    pub detection_freq_hz: f64,
+    pub fft_len: usize,
+    pub drift_hz_per_s: f64,
+    pub detail: Detail,
+}
+
+/// The fields that only one kind of signal has. Profiles are scaled to 0..=255.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Detail {
+    Spike,
+    Autocorr {
+        delay_s: f64,
+    },
+    Gaussian {
+        sigma: f32,
+        chisqr: f32,
+        null_chisqr: f32,
+        max_power: f32,
+        profile: Vec<u8>,
+    },
+    Pulse {
+        period_s: f32,
+        snr: f32,
+        thresh: f32,
+        fold_len: usize,
+        /// Empty where the fold is `pulse_pot_length` or longer.
+        profile: Vec<u8>,
+    },
+    Triplet {
+        period_s: f32,
+    },
+}
+
+impl Signal {
+    pub fn kind(&self) -> Kind {
+        match self.detail {
+            Detail::Spike => Kind::Spike,
+            Detail::Autocorr { .. } => Kind::Autocorr,
+            Detail::Gaussian { .. } => Kind::Gaussian,
+            Detail::Pulse { .. } => Kind::Pulse,
+            Detail::Triplet { .. } => Kind::Triplet,
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! Tests through the binary and the library's public interface, in one program so that it links once.
+
+mod stock;
+mod support;
