@@ -1,0 +1,6 @@
+//! The built library, driven through cudarc as the product drives it.
+
+mod faults;
+mod harness;
+mod instructions;
+mod settings;
