@@ -1,5 +1,6 @@
 //! The SETI@home v8 search, on CUDA and on the CPU's vector units.
 
+pub mod atomic_file;
 pub mod detect;
 pub mod plan;
 pub mod result;

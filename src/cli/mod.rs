@@ -1,6 +1,15 @@
 //! The command line: the only code that prints or exits.
 
+/// Writes a line on standard error. Unlike `eprintln!`, it does not panic at a closed pipe or a full disk.
+macro_rules! say {
+    ($($line:tt)*) => {{
+        let _ = std::io::Write::write_all(&mut std::io::stderr(), (format!($($line)*) + "\n").as_bytes());
+    }};
+}
+
+mod resume;
 mod run;
+mod status;
 mod table;
 
 use std::num::NonZeroUsize;
@@ -47,7 +56,7 @@ pub fn main() -> ExitCode {
         Command::Run(command) => command.execute(),
     };
     outcome.unwrap_or_else(|error| {
-        eprintln!("starsift: {error:#}");
-        ExitCode::FAILURE
+        say!("starsift: {error:#}");
+        ExitCode::from(status::of(&error))
     })
 }

@@ -5,11 +5,13 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use indicatif::{ProgressBar, ProgressStyle};
+use starsift::atomic_file;
 use starsift::detect::Job;
-use starsift::search::{Engine, Search};
+use starsift::result::SearchResult;
+use starsift::search::Engine;
 use starsift::work_unit::WorkUnit;
 
+use super::resume::CheckpointFlags;
 use super::{EngineFlags, table};
 
 /// Search a work unit and write its result
@@ -23,6 +25,8 @@ pub struct Run {
     output: Option<PathBuf>,
     #[command(flatten)]
     engine: EngineFlags,
+    #[command(flatten)]
+    checkpoints: CheckpointFlags,
 }
 
 impl Run {
@@ -38,23 +42,13 @@ impl Run {
 
         let engine = Engine::open(&self.engine.options())?;
         if let Some(why) = engine.no_card() {
-            eprintln!("No card is used: {why}");
+            say!("No card is used: {why}");
         }
-        eprintln!("Searching {} trials on {}", job.plan.trials.len(), engine.describe());
-        const TICKS: f64 = 1e6;
-        let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {eta} left")?;
-        let progress = ProgressBar::new(TICKS as u64).with_style(style);
-        let mut search = Search::new(&engine, Arc::new(job))?;
-        while !search.is_done() {
-            search.step()?;
-            progress.set_position((search.fraction_done() * TICKS) as u64);
-        }
-        progress.finish_and_clear();
-
-        let result = search.finish()?;
-        std::fs::write(&output, result.to_sah()).with_context(|| format!("cannot write {}", output.display()))?;
+        say!("Searching {} trials on {}", job.plan.trials.len(), engine.describe());
+        let write = |result: &SearchResult| Ok(atomic_file::write(&output, result.to_sah())?);
+        let result = self.checkpoints.search(&engine, Arc::new(job), &output, write)?;
         table::print(&result)?;
-        eprintln!("Wrote {}", output.display());
+        say!("Wrote {}", output.display());
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -29,6 +29,8 @@ pub struct Job {
     pub plan: Plan,
     /// The flattened samples.
     pub samples: Vec<Complex32>,
+    /// A hash of the samples before flattening, whose rounding differs between processors.
+    pub(crate) source_hash: u128,
     transforms: spectra::Transforms,
 }
 
@@ -40,9 +42,10 @@ impl Job {
         if samples.len() != plan.samples {
             return Err(WorkUnitError::field("nsamples", format!("is not the {} samples given", samples.len())));
         }
+        let source_hash = twox_hash::XxHash3_128::oneshot(bytemuck::cast_slice(&samples));
         baseline::flatten(&mut samples, header.analysis.bsmooth_chunk_size, header.analysis.bsmooth_boxcar_length);
         let transforms = spectra::Transforms::new(&plan);
-        Ok(Self { header, header_text, plan, samples, transforms })
+        Ok(Self { header, header_text, plan, samples, source_hash, transforms })
     }
 }
 

@@ -1,6 +1,8 @@
 //! The search loop: screen a batch of trials, confirm its suspects, and raise the bars.
 
+mod checkpoint;
 mod confirm;
+mod drive;
 mod engine;
 mod findings;
 mod sizer;
@@ -13,6 +15,8 @@ use std::time::Instant;
 use rayon::ThreadPool;
 use serde::{Deserialize, Serialize};
 
+pub use checkpoint::{Checkpoint, Identity, Unusable};
+pub use drive::{Ending, Resumable, Supervisor, drive};
 pub use engine::{Backend, Engine, Options};
 pub use findings::Findings;
 pub use sizer::Sizer;
