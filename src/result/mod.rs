@@ -1,9 +1,13 @@
 //! What a search finds, and the files that hold it.
 
+mod compare;
+mod read;
 mod sah;
 mod signal;
 
-pub use signal::{Detail, Kind, Signal};
+pub use compare::{Comparison, Difference, MAX_PAIRS, Rules, Side, TooManyPairs, Unmatched, Verdict};
+pub use read::{MAX_RESULT_BYTES, ResultError, ResultFile};
+pub use signal::{Detail, Entry, Kind, Signal};
 
 /// The signals of one search.
 #[derive(Debug, Clone, PartialEq)]

@@ -91,7 +91,7 @@ fn pot(profile: &[u8]) -> String {
 }
 
 /// A number as C's `%.14g` writes it.
-fn number(value: f64) -> String {
+pub(super) fn number(value: f64) -> String {
     let trim = |digits: &str| match digits.contains('.') {
         true => digits.trim_end_matches('0').trim_end_matches('.').to_owned(),
         false => digits.to_owned(),

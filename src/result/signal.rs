@@ -89,3 +89,23 @@ impl Signal {
         }
     }
 }
+
+/// A signal as a result lists it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Entry {
+    /// Whether it stands as the best of its kind. A reported signal that is also the best has two entries.
+    pub best: bool,
+    pub signal: Signal,
+}
+
+impl Entry {
+    /// Whether this is the `best_gaussian` of zeros that stands where there is none. It is not a signal.
+    pub fn is_placeholder(&self) -> bool {
+        self.best && self.signal.kind() == Kind::Gaussian && self.signal.fft_len == 0
+    }
+
+    /// Its kind, for people: `spike` or `best spike`.
+    pub fn label(&self) -> String {
+        format!("{}{}", if self.best { "best " } else { "" }, self.signal.kind().name())
+    }
+}

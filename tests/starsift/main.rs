@@ -1,4 +1,5 @@
 //! Tests through the binary and the library's public interface, in one program so that it links once.
 
+mod agreement;
 mod stock;
 mod support;
