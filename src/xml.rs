@@ -36,6 +36,8 @@ impl Element {
         let mut reader = Reader::from_str(&text);
         reader.config_mut().allow_dangling_amp = true;
         reader.config_mut().expand_empty_elements = true;
+        reader.config_mut().check_end_names = false;
+        reader.config_mut().allow_unmatched_ends = true;
         let mut parents = Vec::new();
         let mut current = Self::default();
         loop {
@@ -45,6 +47,8 @@ impl Element {
                     let name = tag.name().as_ref().to_owned();
                     parents.push(std::mem::replace(&mut current, Self { name, ..Self::default() }));
                 }
+                // The stock application closes an empty list without opening it. A tag left open shows at the end.
+                Event::End(tag) if tag.name().as_ref() != current.name => {}
                 Event::End(_) => {
                     if let Some(parent) = parents.pop() {
                         let child = std::mem::replace(&mut current, parent);
