@@ -7,6 +7,12 @@ macro_rules! say {
     }};
 }
 
+mod batch;
+mod compare;
+mod completions;
+mod export;
+mod inspect;
+mod output;
 mod resume;
 mod run;
 mod status;
@@ -29,6 +35,10 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Run),
+    Inspect(inspect::Inspect),
+    Compare(compare::Compare),
+    Export(export::Export),
+    Completions(completions::Completions),
 }
 
 /// The flags that choose a processor.
@@ -54,6 +64,10 @@ impl EngineFlags {
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(command) => command.execute(),
+        Command::Inspect(command) => command.execute(),
+        Command::Compare(command) => command.execute(),
+        Command::Export(command) => command.execute(),
+        Command::Completions(command) => command.execute(),
     };
     outcome.unwrap_or_else(|error| {
         say!("starsift: {error:#}");

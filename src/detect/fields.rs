@@ -43,7 +43,7 @@ impl Locator<'_> {
         });
         let drift_hz_per_s = plan.drift_hz_per_s(&plan.trials[self.trial]);
         let drifted_hz = freq_hz + drift_hz_per_s * offset_s;
-        let lowest_hz = band.base - band.sample_rate / (2.0 * ifft_len as f64);
+        let lowest_hz = header.band_hz().start;
         let detection_freq_hz = drifted_hz - ((drifted_hz - lowest_hz) / band.sample_rate).floor() * band.sample_rate;
         let time_jd = header.data.time_recorded_jd + offset_s / 86400.0;
         let (ra_hours, decl_deg) = pointing(&header.coords, time_jd);

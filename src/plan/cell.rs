@@ -53,6 +53,18 @@ impl Cell {
 }
 
 impl Plan {
+    /// Whether a trial searches for this kind of signal.
+    pub fn searches(&self, trial: &Trial, kind: Kind) -> bool {
+        let length = self.length(trial);
+        match kind {
+            Kind::Spike => length.spikes,
+            Kind::Autocorr => length.autocorrs,
+            Kind::Gaussian => length.gaussians,
+            Kind::Pulse => trial.folds,
+            Kind::Triplet => length.triplets,
+        }
+    }
+
     /// Every cell of a trial, in order.
     pub fn cells(&self, trial: &Trial) -> Vec<Cell> {
         let length = self.length(trial);

@@ -1,12 +1,17 @@
 //! What a search finds, and the files that hold it.
 
 mod compare;
+mod folder;
 mod read;
 mod sah;
+mod sheet;
 mod signal;
+pub mod words;
 
 pub use compare::{Comparison, Difference, MAX_PAIRS, Rules, Side, TooManyPairs, Unmatched, Verdict};
-pub use read::{MAX_RESULT_BYTES, ResultError, ResultFile};
+pub use folder::{Folder, Slot};
+pub use read::{MAX_RESULT_BYTES, ResultError, ResultFile, is_result, read_bytes};
+pub use sheet::{Row, Sheet, about, row};
 pub use signal::{Detail, Entry, Kind, Signal};
 
 /// The signals of one search.

@@ -37,6 +37,24 @@ impl From<WorkUnitError> for ResultError {
     }
 }
 
+/// The bytes of a file that may be a result.
+pub fn read_bytes(path: &Path) -> Result<Vec<u8>, ResultError> {
+    let mut bytes = Vec::new();
+    let file = File::open(path).map_err(ResultError::Read)?;
+    file.take(MAX_RESULT_BYTES + 1).read_to_end(&mut bytes).map_err(ResultError::Read)?;
+    if bytes.len() as u64 > MAX_RESULT_BYTES {
+        return Err(ResultError::NotAResult(format!("the file is over {} MiB", MAX_RESULT_BYTES >> 20)));
+    }
+    Ok(bytes)
+}
+
+/// Whether a file's bytes open as a result's do. Work units end in `.sah` too, so a name cannot tell.
+pub fn is_result(bytes: &[u8]) -> bool {
+    split_header(bytes).is_ok_and(|(header, body)| {
+        memmem::find(&bytes[..bytes.len() - header.len() - body.len()], b"<result>").is_some()
+    })
+}
+
 /// A result as its file has it.
 ///
 /// Its numbers may be NaN, which the stock application writes for constant samples, and its header has not been
@@ -55,13 +73,7 @@ pub struct ResultFile {
 impl ResultFile {
     /// Reads the result in a file of at most [`MAX_RESULT_BYTES`].
     pub fn read(path: &Path) -> Result<Self, ResultError> {
-        let mut bytes = Vec::new();
-        let file = File::open(path).map_err(ResultError::Read)?;
-        file.take(MAX_RESULT_BYTES + 1).read_to_end(&mut bytes).map_err(ResultError::Read)?;
-        if bytes.len() as u64 > MAX_RESULT_BYTES {
-            return Err(ResultError::NotAResult(format!("the file is over {} MiB", MAX_RESULT_BYTES >> 20)));
-        }
-        Self::parse(&bytes)
+        Self::parse(&read_bytes(path)?)
     }
 
     /// Reads a result from a file's bytes.
@@ -70,9 +82,11 @@ impl ResultFile {
     /// and is refused.
     pub fn parse(bytes: &[u8]) -> Result<Self, ResultError> {
         let (header_text, body) = split_header(bytes)?;
-        let opening = &bytes[..bytes.len() - header_text.len() - body.len()];
-        if memmem::find(opening, b"<workunit>").is_some() {
-            return Err(ResultError::IsAWorkUnit);
+        if !is_result(bytes) {
+            return Err(match memmem::find(body, b"<data") {
+                Some(_) => ResultError::IsAWorkUnit,
+                None => ResultError::NotAResult("there is no <result> before its header".to_owned()),
+            });
         }
         let header = Header::parse(header_text)?;
         let end = memmem::find(body, b"</result>");

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::work_unit::Header;
+
 /// The five kinds of signal.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -87,6 +89,36 @@ impl Signal {
             Detail::Pulse { .. } => Kind::Pulse,
             Detail::Triplet { .. } => Kind::Triplet,
         }
+    }
+
+    /// The power that is held against its [threshold](Self::threshold): a Gaussian's peak over its base, a pulse's
+    /// signal-to-noise ratio, or another kind's peak over the mean.
+    pub fn power(&self) -> f32 {
+        match self.detail {
+            Detail::Gaussian { .. } => self.peak_power / self.mean_power,
+            Detail::Pulse { snr, .. } => snr,
+            _ => self.peak_power,
+        }
+    }
+
+    /// The [power](Self::power) that it needs to be reported.
+    pub fn threshold(&self, header: &Header) -> f32 {
+        let analysis = &header.analysis;
+        match self.detail {
+            Detail::Spike => analysis.spike_thresh as f32,
+            Detail::Autocorr { .. } => analysis.autocorr_thresh as f32,
+            Detail::Gaussian { .. } => analysis.gauss_peak_power_thresh as f32,
+            Detail::Pulse { thresh, .. } => thresh,
+            Detail::Triplet { .. } => analysis.triplet_thresh as f32,
+        }
+    }
+
+    /// Its time, in seconds from the first sample.
+    pub fn offset_s(&self, header: &Header) -> f64 {
+        // A result rounds its dates to 9 ms, but every signal lies a whole number of half spectra from the start.
+        let rough_s = (self.time_jd - header.data.time_recorded_jd) * 86400.0;
+        let step_s = self.fft_len as f64 / header.subband.sample_rate / 2.0;
+        Some((rough_s / step_s).round() * step_s).filter(|exact_s| (exact_s - rough_s).abs() < 0.01).unwrap_or(rough_s)
     }
 }
 

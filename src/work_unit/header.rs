@@ -196,6 +196,12 @@ impl Header {
         self.data.nsamples as f64 / self.subband.sample_rate
     }
 
+    /// The sky frequencies that the samples cover.
+    pub fn band_hz(&self) -> std::ops::Range<f64> {
+        let lowest_hz = self.subband.base - self.subband.sample_rate / (2.0 * self.splitter.ifft_len as f64);
+        lowest_hz..lowest_hz + self.subband.sample_rate
+    }
+
     /// The beam's width at this band's frequency.
     pub fn beam_deg(&self) -> f64 {
         self.receiver.beam_width * self.receiver.center_freq * 1e6 / self.subband.center

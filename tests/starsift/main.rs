@@ -1,5 +1,7 @@
 //! Tests through the binary and the library's public interface, in one program so that it links once.
 
 mod agreement;
+mod batches;
+mod results;
 mod stock;
 mod support;
