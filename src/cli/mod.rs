@@ -22,6 +22,7 @@ use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
+use starsift::screen::cpu::Vectors;
 use starsift::search::{Backend, Options};
 
 /// Search SETI@home work units on a GPU or CPU.
@@ -53,11 +54,20 @@ struct EngineFlags {
     /// How many CPU threads to use [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
+    /// The widest vector instructions that the CPU may use, if it has them
+    #[arg(long, value_enum, default_value_t, env = "STARSIFT_VECTORS", hide_short_help = true)]
+    vectors: Vectors,
 }
 
 impl EngineFlags {
     fn options(&self) -> Options {
-        Options { backend: self.backend, device: self.device, threads: self.threads, ..Options::default() }
+        Options {
+            backend: self.backend,
+            device: self.device,
+            threads: self.threads,
+            vectors: self.vectors,
+            ..Options::default()
+        }
     }
 }
 

@@ -30,13 +30,15 @@ pub struct Options {
     pub device: Option<usize>,
     /// Threads on the host; by default, one for each core.
     pub threads: Option<NonZeroUsize>,
+    /// The widest vectors that the CPU may use.
+    pub vectors: cpu::Vectors,
     /// The share of the card's memory that buffers are sized for, up to 1.
     pub gpu_share: f64,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { backend: Backend::Auto, device: None, threads: None, gpu_share: 1.0 }
+        Self { backend: Backend::Auto, device: None, threads: None, vectors: cpu::Vectors::default(), gpu_share: 1.0 }
     }
 }
 
@@ -52,10 +54,10 @@ impl Engine {
     pub fn open(options: &Options) -> Result<Self, ScreenError> {
         let card = || cuda::open(options.device, options.gpu_share);
         let (device, no_card): (Box<dyn Device>, _) = match options.backend {
-            Backend::Cpu => (Box::new(cpu::Cpu::new()), None),
+            Backend::Cpu => (Box::new(cpu::Cpu::new(options.vectors)), None),
             Backend::Auto if options.device.is_none() => match card() {
                 Ok(card) => (card, None),
-                Err(why) => (Box::new(cpu::Cpu::new()), Some(why)),
+                Err(why) => (Box::new(cpu::Cpu::new(options.vectors)), Some(why)),
             },
             Backend::Auto | Backend::Cuda => (card()?, None),
         };

@@ -2,6 +2,8 @@
 
 mod gaussian;
 mod pulse;
+pub mod shared_autocorr;
+pub mod shared_spike;
 
 pub use gaussian::{GaussianBound, GaussianFilter, gaussian_suspect};
 pub use pulse::{fold_bar, pulse_score_margin};

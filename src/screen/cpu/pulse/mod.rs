@@ -1,0 +1,183 @@
+//! Screens for pulses, in three sieves: folds in bytes, then in 16 bits, then in f32 one bin at a time.
+//!
+//! The first two give upper bounds, so they miss nothing. The third scores what is left closely enough that few
+//! suspects need a transform in `detect`.
+
+mod fold;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+
+use super::lanes::{lanes, set_lanes, vectorized};
+use super::powers::{Powers, STRIP, Track};
+use crate::detect::pulse::Folder;
+use crate::plan::{Cell, Folds};
+use crate::screen::Suspect;
+use crate::screen::bounds::{SLACK, pulse_score_margin};
+use fold::{Bytes, Family, IntegerFolder, Shorts};
+
+/// In longer windows the deepest folds' limits are so near the mean that bytes pass too many.
+const LONGEST_IN_BYTES: usize = 2100;
+/// After this many reportable families in a bin, all its periods go to `detect` unscored.
+const MOST_REPORTABLE: usize = 16;
+
+/// The powers of one strip.
+struct Strip<'a, S: Simd> {
+    powers: &'a Powers<'a, S>,
+    tracks: &'a [Track; STRIP],
+    /// One over each bin's mean.
+    gains: [S::f32s; STRIP],
+    window_len: usize,
+}
+
+/// A bin that passed the integer sieves.
+struct Lead<'a> {
+    folder: Option<Folder<'a>>,
+    periods: Range<usize>,
+    score: f32,
+    reportable_families: usize,
+}
+
+/// Searches the strips of one trial.
+pub(super) struct PulseSearch<'a, S: Simd> {
+    trial: usize,
+    folds: &'a Folds,
+    window_len: usize,
+    families: Vec<Family>,
+    /// The batch's bar, or a score that a fold of this trial is sure to have where that is higher. No fold below
+    /// such a score can be the best, so the first trials of a search do not let everything through.
+    bar: f32,
+    bytes: IntegerFolder<S, Bytes>,
+    shorts: IntegerFolder<S, Shorts>,
+    byte_window: Vec<S::u8s>,
+    short_windows: [Vec<S::u16s>; 2],
+    suspects: Vec<Suspect>,
+}
+
+impl<'a, S: Simd> PulseSearch<'a, S> {
+    pub fn new(simd: S, trial: usize, folds: &'a Folds, window_len: usize, bar: f32) -> Self {
+        let mut search = Self {
+            trial,
+            folds,
+            window_len,
+            families: Family::all(folds),
+            bar,
+            bytes: IntegerFolder::new(simd, folds, window_len),
+            shorts: IntegerFolder::new(simd, folds, window_len),
+            byte_window: Vec::new(),
+            short_windows: Default::default(),
+            suspects: Vec::new(),
+        };
+        search.set_bar(bar);
+        search
+    }
+
+    fn set_bar(&mut self, bar: f32) {
+        self.bar = bar;
+        if self.window_len <= LONGEST_IN_BYTES {
+            self.bytes.set_bar(self.folds, &self.families, bar);
+        }
+        self.shorts.set_bar(self.folds, &self.families, bar);
+    }
+
+    /// Searches a strip, given the sum of each bin's powers.
+    pub fn run(&mut self, powers: &Powers<S>, tracks: &[Track; STRIP], sums: &[S::f32s; STRIP]) {
+        let mut strip = Strip { powers, tracks, gains: *sums, window_len: self.window_len };
+        vectorized!(powers.simd, {
+            for gain in &mut strip.gains {
+                *gain = S::f32s::splat(powers.simd, self.window_len as f32) / gain.max(f32::MIN_POSITIVE.sqrt());
+            }
+        });
+        let mut live = tracks.iter().rev().fold(0, |live, track| live << lanes::<S>() | track.live);
+        let mut leads = BTreeMap::new();
+        let mut quantised = [false; 2];
+        let half_lanes = 2 * lanes::<S>();
+        // Takes some families through the later sieves, in the lanes of `wanted`.
+        let mut sieve = |this: &mut Self, families: Range<usize>, wanted: u64, live: &mut u64| {
+            for half in 0..2 {
+                let in_half = |bits: u64| bits >> (half * half_lanes) & (u64::MAX >> (64 - half_lanes));
+                if in_half(wanted) == 0 {
+                    continue;
+                }
+                if !std::mem::replace(&mut quantised[half], true) {
+                    this.shorts.quantise(&strip, 2 * half, &mut this.short_windows[half]);
+                }
+                let mut next = families.start;
+                while let Some((family, over)) = this.shorts.next_over(
+                    &this.short_windows[half],
+                    &this.families[..families.end],
+                    next,
+                    in_half(wanted & *live),
+                ) {
+                    for lane in set_lanes(over << (half * half_lanes)) {
+                        let lead = leads.entry(lane).or_insert_with(|| this.lead(&strip, lane));
+                        this.score(lead, family);
+                        *live &= !(u64::from(lead.reportable_families > MOST_REPORTABLE) << lane);
+                    }
+                    next = family + 1;
+                }
+            }
+        };
+
+        if self.window_len <= LONGEST_IN_BYTES {
+            self.bytes.quantise(&strip, 0, &mut self.byte_window);
+            let mut next = 0;
+            while let Some((family, over)) = self.bytes.next_over(&self.byte_window, &self.families, next, live) {
+                next = family + 1;
+                sieve(self, family..next, over, &mut live);
+            }
+        } else {
+            sieve(self, 0..self.families.len(), live, &mut live);
+        }
+
+        for (lane, lead) in leads.into_iter().filter(|(_, lead)| !lead.periods.is_empty()) {
+            let track = &tracks[lane / lanes::<S>()];
+            let (bin, window) = (powers.bin(track.column, lane % lanes::<S>()), track.window as u32);
+            let cell =
+                |periods: Range<usize>| Cell::Pulse { bin, window, periods: periods.start as u32..periods.end as u32 };
+            let margin = self.margin(lead.score);
+            let (at_least, at_most) = (lead.score - margin, lead.score + margin);
+            self.suspects.push(if lead.reportable_families > MOST_REPORTABLE {
+                Suspect::unscored(self.trial, cell(lead.periods.start..self.folds.period_count()))
+            } else {
+                Suspect { trial: self.trial, cell: cell(lead.periods), at_least, at_most, reportable: at_most >= 1.0 }
+            });
+        }
+    }
+
+    fn lead(&self, strip: &Strip<S>, lane: usize) -> Lead<'a> {
+        let series = strip.powers.series(&strip.tracks[lane / lanes::<S>()], lane % lanes::<S>(), self.window_len);
+        Lead { folder: Folder::new(self.folds, series), periods: 0..0, score: 0.0, reportable_families: 0 }
+    }
+
+    fn margin(&self, score: f32) -> f32 {
+        pulse_score_margin(self.folds, score, 2.0 * SLACK)
+    }
+
+    /// Folds one bin at a family's periods in f32.
+    fn score(&mut self, lead: &mut Lead, family: usize) {
+        let Some(folder) = &mut lead.folder else { return };
+        let mut top = 0.0f32;
+        for period in self.families[family].periods.clone() {
+            let mut score = 0.0f32;
+            folder.fold(period, |fold, _| score = score.max(fold.score()));
+            if score + self.margin(score) >= self.bar {
+                lead.periods = if lead.periods.is_empty() { period } else { lead.periods.start }..period + 1;
+                top = top.max(score);
+            }
+        }
+        lead.score = lead.score.max(top);
+        lead.reportable_families += usize::from(top > 1.0);
+        let sure = (top - self.margin(top)).min(1.0);
+        if sure > self.bar {
+            self.set_bar(sure);
+        }
+    }
+
+    /// The suspects that still reach the bar. The periods that each spans and that were passed over are below it.
+    pub fn finish(self) -> impl Iterator<Item = Suspect> {
+        self.suspects.into_iter().filter(move |suspect| suspect.at_most >= self.bar)
+    }
+}

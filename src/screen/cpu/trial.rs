@@ -1,0 +1,140 @@
+//! Screens one trial directly: its own transforms, then each of its searches.
+
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+
+use super::gaussian::GaussianSearch;
+use super::lanes::{Complexes, lanes, vectorized};
+use super::length::Prepared;
+use super::powers::{Powers, columns, row_stride};
+use super::pulse::PulseSearch;
+use super::transform::{Chirp, Work};
+use super::triplet::{Summary, TripletSearch};
+use crate::detect::{Job, Spectra, spike};
+use crate::plan::{Cell, Length};
+use crate::screen::bounds::peak_suspect;
+use crate::screen::{Bars, Suspect};
+
+/// One thread's buffers.
+pub(super) struct Scratch<S: Simd> {
+    pub work: Work<S>,
+    /// Each is at least a block of the longest transform so far.
+    pub blocks: [Vec<Complexes<S>>; 3],
+    table: Vec<S::f32s>,
+}
+
+impl<S: Simd> Default for Scratch<S> {
+    fn default() -> Self {
+        Self { work: Work::default(), blocks: Default::default(), table: Vec::new() }
+    }
+}
+
+/// The first `len` elements of a buffer, which grows where it must.
+pub(super) fn sized<T: Clone>(buffer: &mut Vec<T>, len: usize, fill: T) -> &mut [T] {
+    buffer.resize(len.max(buffer.len()), fill);
+    &mut buffer[..len]
+}
+
+/// Whether a trial searches along time, and so needs all its spectra at once.
+pub(super) fn searches_along_time(length: &Length) -> bool {
+    length.gaussians || length.triplets || length.folds.is_some()
+}
+
+pub(super) struct TrialSearch<'a, S: Simd> {
+    pub simd: S,
+    pub job: &'a Job,
+    pub trial: usize,
+    pub prepared: &'a Prepared<S>,
+    pub bars: &'a Bars,
+    pub gaussians: Option<GaussianSearch<'a>>,
+}
+
+impl<S: Simd> TrialSearch<'_, S> {
+    fn length(&self) -> &Length {
+        self.job.plan.length(&self.job.plan.trials[self.trial])
+    }
+
+    /// Screens some spectra of the trial: all of them, if it searches along time.
+    pub fn run(&self, spectra: Range<usize>, scratch: &mut Scratch<S>) -> Vec<Suspect> {
+        let (length, mut suspects) = (self.length(), Vec::new());
+        let (kept_rows, stride) = (searches_along_time(length), row_stride::<S>(length.fft_len));
+        let rows = if kept_rows { length.spectra } else { 1 };
+        let table = sized(&mut scratch.table, rows * stride, S::f32s::splat(self.simd, 0.0));
+        let row_of =
+            |spectrum: usize| spectrum % rows * stride..spectrum % rows * stride + columns::<S>(length.fft_len);
+
+        if let Some(blocks) = &self.prepared.blocks {
+            let (transform, rate) = (&blocks.transform, self.job.plan.chirp_rate(&self.job.plan.trials[self.trial]));
+            let middle = sized(&mut scratch.blocks[0], transform.vectors(), Complexes::zero(self.simd));
+            for spectrum in spectra {
+                let (row, chirp) = (&mut table[row_of(spectrum)], Chirp::from(rate, spectrum * length.fft_len));
+                let largest = transform.powers(blocks.block(spectrum), chirp, row, middle, &mut scratch.work);
+                if length.autocorrs || (length.spikes && self.spike(spectrum, largest).is_some()) {
+                    self.search_spectrum(spectrum, &transform.in_order(row), &mut suspects);
+                }
+            }
+        } else {
+            let mut plain = Spectra::new(self.job, self.trial);
+            for (spectrum, powers) in spectra.clone().zip(plain.powers(spectra).chunks_exact(length.fft_len)) {
+                for (vector, powers) in table[row_of(spectrum)].iter_mut().zip(powers.chunks(lanes::<S>())) {
+                    vector.as_mut_slice()[..powers.len()].copy_from_slice(powers);
+                }
+                self.search_spectrum(spectrum, powers, &mut suspects);
+            }
+        }
+
+        if kept_rows {
+            let transform = self.prepared.blocks.as_ref().map(|blocks| &blocks.transform);
+            let powers =
+                Powers { simd: self.simd, table, fft_len: length.fft_len, transform, means: &self.prepared.means };
+            self.gaussians.iter().for_each(|search| search.run(&powers, self.trial, &mut suspects));
+            self.search_windows(&powers, &mut suspects);
+        }
+        suspects
+    }
+
+    fn spike(&self, spectrum: usize, largest: f32) -> Option<Suspect> {
+        let (cell, mean) = (Cell::Spike { spectrum: spectrum as u32 }, self.prepared.means[spectrum]);
+        let thresh = self.job.header.analysis.spike_thresh;
+        peak_suspect(self.trial, cell, largest / mean, self.bars.spike, thresh).filter(|_| mean > 0.0)
+    }
+
+    /// Looks for spikes and autocorrelations in one spectrum, whose bins are in order.
+    fn search_spectrum(&self, spectrum: usize, powers: &[f32], suspects: &mut Vec<Suspect>) {
+        if self.length().spikes {
+            suspects.extend(self.spike(spectrum, spike::top_score(powers, 1.0)));
+        }
+        if self.length().autocorrs && self.prepared.means[spectrum] > 0.0 {
+            let (squares, mean) = self.job.cosine_transform().squares(powers);
+            let (cell, score) = (Cell::Autocorr { spectrum: spectrum as u32 }, spike::top_score(&squares, mean));
+            let thresh = self.job.header.analysis.autocorr_thresh;
+            suspects.extend(peak_suspect(self.trial, cell, score, self.bars.autocorr, thresh));
+        }
+    }
+
+    fn search_windows(&self, powers: &Powers<S>, suspects: &mut Vec<Suspect>) {
+        let (trial, length) = (self.trial, self.length());
+        let (windows, thresh) = (length.windows, self.job.header.analysis.triplet_thresh as f32);
+        let folds = length.folds.as_ref().filter(|_| self.job.plan.trials[trial].folds);
+        let triplets = length.triplets.then_some(TripletSearch { trial, window_len: windows.len, thresh });
+        let mut pulses = folds.map(|folds| PulseSearch::new(self.simd, trial, folds, windows.len, self.bars.pulse));
+        if triplets.is_none() && pulses.is_none() {
+            return;
+        }
+        for mut strip in powers.strips((0..windows.count()).map(|window| windows.span(window))) {
+            let summary = Summary::new(powers, &strip, windows.len);
+            for (track, sums) in strip.iter_mut().zip(summary.sums) {
+                for lane in vectorized!(self.simd, track.drop_faint::<S>(sums)) {
+                    let (bin, window) = (powers.bin(track.column, lane), track.window as u32);
+                    let triplet = length.triplets.then_some(Cell::Triplet { bin, window });
+                    let pulse = folds.map(|folds| Cell::Pulse { bin, window, periods: 0..folds.period_count() as u32 });
+                    suspects.extend(triplet.into_iter().chain(pulse).map(|cell| Suspect::unscored(trial, cell)));
+                }
+            }
+            triplets.iter().for_each(|search| search.run(powers, &strip, &summary, suspects));
+            pulses.iter_mut().for_each(|search| search.run(powers, &strip, &summary.sums));
+        }
+        suspects.extend(pulses.into_iter().flat_map(PulseSearch::finish));
+    }
+}
