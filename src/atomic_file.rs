@@ -40,7 +40,7 @@ pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<(), WriteError> {
     written.map_err(|cause| WriteError::Write { path: path.to_owned(), cause })
 }
 
-/// Finds out, before long work, whether [`write()`] could create this file. It changes nothing.
+/// Finds out, before long work, whether [`write()`] could create this file. It leaves the file as it is.
 pub fn check_writable(path: &Path) -> Result<(), WriteError> {
     let checked = Target::of(path).and_then(|target| match target {
         Target::Stream => Ok(()),

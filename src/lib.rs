@@ -1,6 +1,7 @@
 //! The SETI@home v8 search, on CUDA and on the CPU's vector units.
 
 pub mod atomic_file;
+pub mod boinc;
 pub mod detect;
 pub mod plan;
 pub mod result;

@@ -7,6 +7,7 @@ macro_rules! say {
     }};
 }
 
+mod app_info;
 mod batch;
 mod compare;
 mod completions;
@@ -17,28 +18,34 @@ mod resume;
 mod run;
 mod status;
 mod table;
+mod worker;
 
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use starsift::screen::cpu::Vectors;
 use starsift::search::{Backend, Options};
 
 /// Search SETI@home work units on a GPU or CPU.
 #[derive(Parser)]
-#[command(version)]
+#[command(version, args_conflicts_with_subcommands = true, args_override_self = true)]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
+    #[command(flatten)]
+    worker: worker::Worker,
 }
 
 #[derive(Subcommand)]
 enum Command {
     Run(run::Run),
+    #[command(skip)]
+    Worker(worker::Worker),
     Inspect(inspect::Inspect),
     Compare(compare::Compare),
     Export(export::Export),
+    AppInfo(app_info::AppInfo),
     Completions(completions::Completions),
 }
 
@@ -72,11 +79,14 @@ impl EngineFlags {
 }
 
 pub fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    let cli = Cli::parse_from(worker::with_two_dashes(&Cli::command(), std::env::args_os()));
+    let outcome = match cli.command.unwrap_or(Command::Worker(cli.worker)) {
+        Command::Worker(command) => command.execute(),
         Command::Run(command) => command.execute(),
         Command::Inspect(command) => command.execute(),
         Command::Compare(command) => command.execute(),
         Command::Export(command) => command.execute(),
+        Command::AppInfo(command) => command.execute(),
         Command::Completions(command) => command.execute(),
     };
     outcome.unwrap_or_else(|error| {

@@ -55,10 +55,10 @@ impl CheckpointFlags {
         anyhow::Error: From<Work::Error>,
     {
         checkpoint.map(Checkpoint::path).map(atomic_file::check_writable).transpose()?;
-        announce_restart(work);
         let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {eta} left")?;
         let bar = ProgressBar::new(Terminal::TICKS as u64).with_style(style);
         let mut terminal = Terminal { bar, interrupts: Interrupts::hold()?, started: false };
+        announce_restart(work);
         let period = self.checkpoint_every.unwrap_or(DEFAULT_PERIOD);
         let ending = drive::<_, anyhow::Error>(work, checkpoint, period, &mut terminal);
         terminal.bar.finish_and_clear();

@@ -1,6 +1,7 @@
 //! What a search finds, and the files that hold it.
 
 mod compare;
+mod fit;
 mod folder;
 mod read;
 mod sah;

@@ -12,6 +12,7 @@ use std::path::Path;
 use memchr::memmem;
 use num_complex::Complex32;
 
+use crate::xml::{Element, XmlError};
 pub use header::{Analysis, Chirp, Coordinate, DataDesc, Header, Receiver, Splitter, Subband};
 pub use validate::{MAX_FFT_LEN, MAX_GAUSS_POT_LENGTH, MAX_SAMPLES, MAX_SIGNALS, MIN_FFT_LEN};
 pub use writer::encode;
@@ -65,12 +66,23 @@ impl WorkUnit {
         if bytes.len() as u64 > MAX_FILE_BYTES {
             return Err(WorkUnitError::NotAWorkUnit(format!("the file is over {} MiB", MAX_FILE_BYTES >> 20)));
         }
+        refuse_deep_nesting(bytes)?;
         let (header_text, rest) = split_header(bytes)?;
         let header = Header::parse(header_text)?;
         header.validate()?;
         let samples = payload::decode(rest, header.data.nsamples, header.bits_per_sample())?;
         let header_text = header_text.iter().copied().filter(|&byte| byte != b'\r').collect();
         Ok(Self { header, header_text, samples })
+    }
+}
+
+/// Looks at the tags between `<workunit` and the payload, so that a flood of them is refused by its own name.
+fn refuse_deep_nesting(bytes: &[u8]) -> Result<(), WorkUnitError> {
+    let tags = &bytes[memmem::find(bytes, b"<workunit").unwrap_or(bytes.len())..];
+    let tags = &tags[..payload::start_tag(tags).unwrap_or(tags.len()).min(MAX_HEADER_BYTES)];
+    match Element::parse(tags) {
+        Err(too_deep @ XmlError::TooDeep) => Err(WorkUnitError::NotAWorkUnit(too_deep.to_string())),
+        _ => Ok(()),
     }
 }
 
@@ -81,6 +93,9 @@ pub(crate) fn split_header(bytes: &[u8]) -> Result<(&[u8], &[u8]), WorkUnitError
     let start = memmem::find(bytes, b"<workunit_header>").ok_or_else(|| match bytes {
         [] => refuse("the file is empty"),
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => refuse("the file was saved as UTF-16, so it has no <workunit_header>"),
+        _ if memmem::find(&bytes[..bytes.len().min(1024)].to_ascii_lowercase(), b"<html").is_some() => {
+            refuse("the file is a web page, with no <workunit_header>")
+        }
         _ => refuse("there is no <workunit_header>"),
     })?;
     let len = memmem::find(&bytes[start..], END).ok_or_else(|| refuse("<workunit_header> is never closed"))?;

@@ -50,11 +50,16 @@ pub(super) fn decode(text: &[u8], samples: usize, bits: usize) -> Result<Vec<Com
     }
 }
 
+/// Where the name of the first `<data>` tag ends.
+pub(super) fn start_tag(text: &[u8]) -> Option<usize> {
+    memmem::find_iter(text, b"<data")
+        .map(|start| start + b"<data".len())
+        .find(|&after| text.get(after).is_some_and(|&byte| byte == b'>' || byte.is_ascii_whitespace()))
+}
+
 /// The attributes of the first `<data>` tag, and everything after that tag.
 fn split_start_tag(text: &[u8]) -> Option<(String, &[u8])> {
-    let start = memmem::find_iter(text, b"<data")
-        .map(|start| start + b"<data".len())
-        .find(|&after| text.get(after).is_some_and(|&byte| byte == b'>' || byte.is_ascii_whitespace()))?;
+    let start = start_tag(text)?;
     let end = start + memchr(b'>', &text[start..])?;
     Some((String::from_utf8_lossy(&text[start..end]).into_owned(), &text[end + 1..]))
 }

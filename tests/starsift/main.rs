@@ -5,3 +5,5 @@ mod batches;
 mod results;
 mod stock;
 mod support;
+#[cfg(target_os = "linux")]
+mod worker;
