@@ -50,8 +50,9 @@ impl Header {
         let bits = self.splitter.wu_bits_per_sample;
         require([0, 2, 4, 8, 16].contains(&bits), "wu_bits_per_sample", bits, "2, 4, 8 or 16")?;
         let elements = analysis.gauss_pot_length;
-        let rule = format!("from 1 to {MAX_GAUSS_POT_LENGTH}");
-        require((1..=MAX_GAUSS_POT_LENGTH).contains(&elements), "gauss_pot_length", elements, rule)?;
+        // A shorter profile leaves a fit no degree of freedom.
+        let rule = format!("from 3 to {MAX_GAUSS_POT_LENGTH}");
+        require((3..=MAX_GAUSS_POT_LENGTH).contains(&elements), "gauss_pot_length", elements, rule)?;
         let most = analysis.max_signals;
         require(most <= MAX_SIGNALS, "max_signals", most, format!("at most {MAX_SIGNALS}"))?;
         [
@@ -92,9 +93,19 @@ impl Header {
         let positions = self.coords.iter().flat_map(|entry| {
             [("coordinate_t/time", entry.time), ("coordinate_t/ra", entry.ra), ("coordinate_t/dec", entry.dec)]
         });
-        [("subband_desc/base", self.subband.base), ("time_recorded_jd", self.data.time_recorded_jd)]
-            .into_iter()
-            .chain(positions)
-            .try_for_each(|(field, value)| within(field, value, -MAX_MAGNITUDE, MAX_MAGNITUDE))
+        [
+            ("subband_desc/base", self.subband.base),
+            ("time_recorded_jd", self.data.time_recorded_jd),
+            ("spike_thresh", analysis.spike_thresh),
+            ("autocorr_thresh", analysis.autocorr_thresh),
+            ("gauss_null_chi_sq_thresh", analysis.gauss_null_chi_sq_thresh),
+            ("gauss_chi_sq_thresh", analysis.gauss_chi_sq_thresh),
+            ("gauss_power_thresh", analysis.gauss_power_thresh),
+            ("gauss_peak_power_thresh", analysis.gauss_peak_power_thresh),
+            ("triplet_thresh", analysis.triplet_thresh),
+        ]
+        .into_iter()
+        .chain(positions)
+        .try_for_each(|(field, value)| within(field, value, -MAX_MAGNITUDE, MAX_MAGNITUDE))
     }
 }

@@ -8,8 +8,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use starsift::boinc::InitData;
 use starsift::detect::Job;
-use starsift::screen::cpu::Cpu;
-use starsift::search::{Checkpoint, Engine, Identity, Search, State};
+use starsift::search::{Backend, Checkpoint, Engine, Identity, Options, Search, State};
 use starsift::synth::{self, Recipe};
 use starsift::work_unit::WorkUnit;
 
@@ -65,7 +64,7 @@ fn refuse_or_search(engine: &Engine, unit: &[u8]) {
 }
 
 fn engine() -> Engine {
-    Engine::with_device(Box::new(Cpu::new()), NonZeroUsize::new(1)).unwrap()
+    Engine::open(&Options { backend: Backend::Cpu, threads: NonZeroUsize::new(1), ..Options::default() }).unwrap()
 }
 
 #[test]

@@ -2,8 +2,8 @@
 
 use starsift::detect::Job;
 use starsift::result::{Kind, SearchResult};
-use starsift::screen::{Exhaustive, cpu::Cpu};
-use starsift::search::Engine;
+use starsift::screen::Exhaustive;
+use starsift::search::{Backend, Engine, Options};
 use starsift::work_unit::{Header, WorkUnit};
 
 use super::units::{SHORT, folder_with, recipe, result_in, with_field, work};
@@ -38,7 +38,8 @@ fn a_file_saved_or_typed_another_way_gives_the_same_signals() {
 /// Searches a unit, and checks that the screen agrees with a search of every cell and that every number is finite.
 fn search(unit: WorkUnit) -> SearchResult {
     let job = std::sync::Arc::new(Job::new(unit).unwrap());
-    let result = Engine::with_device(Box::new(Cpu::new()), None).unwrap().search(job.clone()).unwrap();
+    let result =
+        Engine::open(&Options { backend: Backend::Cpu, ..Options::default() }).unwrap().search(job.clone()).unwrap();
     assert_eq!(result, Engine::with_device(Box::new(Exhaustive), None).unwrap().search(job).unwrap());
     let text = String::from_utf8_lossy(signals(&result.to_sah())).to_lowercase();
     assert!(!text.contains("nan") && !text.contains("inf"), "{text}");
