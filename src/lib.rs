@@ -4,6 +4,7 @@ pub mod atomic_file;
 pub mod boinc;
 pub mod detect;
 pub mod plan;
+pub mod report;
 pub mod result;
 pub mod screen;
 pub mod search;

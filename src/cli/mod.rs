@@ -14,9 +14,11 @@ mod completions;
 mod export;
 mod inspect;
 mod output;
+mod report;
 mod resume;
 mod run;
 mod status;
+mod synth;
 mod table;
 mod worker;
 
@@ -46,6 +48,8 @@ enum Command {
     Compare(compare::Compare),
     Export(export::Export),
     AppInfo(app_info::AppInfo),
+    Report(report::Report),
+    Synth(synth::Synth),
     Completions(completions::Completions),
 }
 
@@ -87,6 +91,8 @@ pub fn main() -> ExitCode {
         Command::Compare(command) => command.execute(),
         Command::Export(command) => command.execute(),
         Command::AppInfo(command) => command.execute(),
+        Command::Report(command) => command.execute(),
+        Command::Synth(command) => command.execute(),
         Command::Completions(command) => command.execute(),
     };
     outcome.unwrap_or_else(|error| {

@@ -16,7 +16,7 @@ use super::resume::CheckpointFlags;
 use super::{EngineFlags, batch, table};
 
 /// The most reported signals that are listed after a search.
-const MAX_ROWS: usize = 60;
+const MAX_ROWS: usize = 100;
 
 /// Search work units and write their results
 #[derive(clap::Args)]

@@ -2,6 +2,7 @@
 
 mod header;
 mod plant;
+mod request;
 
 use num_complex::Complex32;
 use rand::{Rng, SeedableRng};
@@ -10,6 +11,7 @@ use rand_distr::StandardNormal;
 
 pub use header::header;
 pub use plant::{Plant, Shape};
+pub use request::{Order, Planted, Request, RequestError};
 
 use crate::work_unit::{self, Header, WorkUnit, WorkUnitError};
 

@@ -2,8 +2,10 @@
 
 mod agreement;
 mod batches;
+mod reports;
 mod results;
 mod stock;
 mod support;
+mod synth;
 #[cfg(target_os = "linux")]
 mod worker;

@@ -179,7 +179,11 @@ fn a_closed_pipe_is_no_failure() {
 #[test]
 fn no_command_replaces_its_own_input() {
     let folder = tempfile::tempdir().unwrap();
-    let cases = [("export", "five-kinds.sah", "a.csv"), ("run", "five-kinds.wu", "c.sah")];
+    let cases = [
+        ("export", "five-kinds.sah", "a.csv"),
+        ("report", "five-kinds.sah", "b.html"),
+        ("run", "five-kinds.wu", "c.sah"),
+    ];
     for (command, source, name) in cases {
         let (path, link) = (folder.path().join(name), format!("link-{name}"));
         fs::copy(testdata(source), &path).unwrap();
