@@ -23,7 +23,7 @@ pub const TAPS: usize = 12;
 /// The largest bend, in turns, that the weights are good for.
 pub const MAX_BEND: f64 = 0.43;
 /// The fit's r.m.s. error over the block, at any shift and any bend up to [`MAX_BEND`]. A test holds it to this.
-const FIT_ERROR: f32 = 4e-5;
+const FIT_ERROR: f32 = 1e-4;
 /// The points of the block at which the tones are fitted.
 const NODES: usize = 16;
 
@@ -32,16 +32,16 @@ fn node(index: usize) -> f64 {
     0.5 * (PI * (index as f64 + 0.5) / NODES as f64).cos()
 }
 
-/// The tone of a tap, in half bins from the whole bin at or below the wanted frequency.
+/// The tone of a tap, in half bins from a whole bin. The wanted frequency is from 3/4 below that bin to 1/4 above.
 fn tone(tap: usize) -> f64 {
-    tap as f64 - (TAPS / 2 - 1) as f64
+    tap as f64 - (TAPS / 2) as f64
 }
 
 /// For each node, its place, and what the factor's value there adds to each weight.
 static FIT: LazyLock<[(f64, [Complex64; TAPS]); NODES]> = LazyLock::new(|| {
     // Least squares, with a small penalty that keeps the weights small. The nodes are symmetric, so the normal
     // equations are real, and they are positive definite, so elimination needs no pivoting.
-    const PENALTY: f64 = 1e-8 * NODES as f64;
+    const PENALTY: f64 = 1e-7 * NODES as f64;
     let overlap = |gap: f64| (0..NODES).map(|at| (PI * gap * node(at)).cos()).sum::<f64>();
     let mut rows: [([f64; TAPS], [Complex64; NODES]); TAPS] = std::array::from_fn(|tap| {
         let left = std::array::from_fn(|other| overlap(tone(tap) - tone(other)) + PENALTY * f64::from(tap == other));
@@ -67,11 +67,12 @@ pub fn bend(rate_change: u64, fft_len: usize) -> f64 {
 
 /// The weights for one spectrum of a trial whose chirp rate is `rate_change` above the anchor's.
 ///
-/// Each bin of the trial has the size of their sum over one run of [`TAPS`] half bins that starts at an odd one.
+/// Each bin of the trial has the size of their sum over one run of [`TAPS`] half bins that starts at a whole bin.
 pub fn spike_weights(rate_change: u64, fft_len: usize, spectrum: usize) -> [Complex32; TAPS] {
     let bend = bend(rate_change, fft_len);
     // The shift is (2 spectrum + 1) bend. Only its fraction matters here, and wrapping keeps just that.
-    let shift = rate_change.wrapping_mul((fft_len * fft_len * (2 * spectrum + 1)) as u64) as f64 / 2f64.powi(64);
+    let shift = rate_change.wrapping_mul((fft_len * fft_len * (2 * spectrum + 1)) as u64);
+    let shift = shift.wrapping_add(3 << 62) as f64 / 2f64.powi(64) - 0.75;
     let mut weights = [Complex64::ZERO; TAPS];
     for (place, shares) in FIT.iter() {
         let factor = turn((((bend * place + shift) * place * 2f64.powi(62)) as i64 as u64) << 2);
@@ -97,7 +98,7 @@ mod tests {
             let rate_change = (MAX_BEND * f64::from(step) / 200.0 * 2f64.powi(64) / (LEN * LEN) as f64) as i64 as u64;
             for spectrum in (0..400).step_by(13) {
                 let (bend, weights) = (bend(rate_change, LEN), spike_weights(rate_change, LEN, spectrum));
-                let shift = (bend * (2 * spectrum + 1) as f64).rem_euclid(1.0);
+                let shift = (bend * (2 * spectrum + 1) as f64 + 0.75).rem_euclid(1.0) - 0.75;
                 let squares = (0..LEN).map(|sample| {
                     let from_start = sample as f64 / LEN as f64;
                     let tones = weights.iter().enumerate().map(|(tap, weight)| {

@@ -34,6 +34,18 @@ pub(super) fn set_lanes(mut bits: u64) -> impl Iterator<Item = usize> {
     })
 }
 
+/// Asks for `items[index]` to be brought into the cache. An index past the end does no harm.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub(super) fn prefetch<T>(items: &[T], index: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for line in 0..size_of::<T>().div_ceil(64) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: x86-64 always has SSE, and a prefetch neither faults nor reads anything that the program sees.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(items.as_ptr().wrapping_add(index).cast::<i8>().wrapping_add(64 * line)) };
+    }
+}
+
 /// One complex number in each lane.
 #[derive(Clone, Copy)]
 pub(super) struct Complexes<S: Simd> {

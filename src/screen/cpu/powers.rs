@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use super::lanes::{lanes, set_lanes};
+use super::lanes::{lanes, prefetch, set_lanes};
 use super::transform::Transform;
 use crate::screen::bounds::FAINT;
 
@@ -75,6 +75,10 @@ impl<S: Simd> Powers<'_, S> {
     #[inline(always)]
     pub fn row(&self, strip: &[Track; STRIP], offset: usize) -> [S::f32s; STRIP] {
         let [a, b, c, d] = strip;
+        // Rows are too far apart for the processor to foresee, so ask for the next strip's part of this one.
+        for ahead in 1..=STRIP {
+            prefetch(self.table, d.start + offset * row_stride::<S>(self.fft_len) + ahead);
+        }
         [self.at(a, offset), self.at(b, offset), self.at(c, offset), self.at(d, offset)]
     }
 

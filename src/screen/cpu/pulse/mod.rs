@@ -3,7 +3,9 @@
 //! The first two give upper bounds, so they miss nothing. The third scores what is left closely enough that few
 //! suspects need a transform in `detect`.
 
+mod family;
 mod fold;
+mod precision;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -16,7 +18,8 @@ use crate::detect::pulse::Folder;
 use crate::plan::{Cell, Folds};
 use crate::screen::Suspect;
 use crate::screen::bounds::{SLACK, pulse_score_margin};
-use fold::{Bytes, Family, IntegerFolder, Shorts};
+use fold::{Family, IntegerFolder};
+use precision::{Bytes, Shorts};
 
 /// In longer windows the deepest folds' limits are so near the mean that bytes pass too many.
 const LONGEST_IN_BYTES: usize = 2100;
@@ -64,8 +67,8 @@ impl<'a, S: Simd> PulseSearch<'a, S> {
             window_len,
             families: Family::all(folds),
             bar,
-            bytes: IntegerFolder::new(simd, folds, window_len),
-            shorts: IntegerFolder::new(simd, folds, window_len),
+            bytes: IntegerFolder::new(simd, folds),
+            shorts: IntegerFolder::new(simd, folds),
             byte_window: Vec::new(),
             short_windows: Default::default(),
             suspects: Vec::new(),

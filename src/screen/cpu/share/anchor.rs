@@ -11,8 +11,8 @@ use crate::screen::cpu::length::Prepared;
 use crate::screen::cpu::transform::{Chirp, Transform, Work};
 use crate::screen::cpu::trial::{Scratch, sized};
 
-/// With more than one strong half bin in this many, following them up costs more than the direct path.
-const CROWDED: usize = 40;
+/// With more than one strong bin in this many, following them up costs more than the direct path.
+const CROWDED: usize = 16;
 
 pub(super) struct Anchor<'a, S: Simd> {
     simd: S,
@@ -52,8 +52,8 @@ impl<'a, S: Simd> Anchor<'a, S> {
         let size = |weights: &[Complex32; TAPS]| weights.iter().map(|weight| weight.norm_sqr().sqrt()).sum();
         let gain = weights.iter().map(size).fold(1.0, f32::max);
         let limit = spike_limit(bar, fft_len).powi(2) * self.mean;
-        let strong = self.half_bins_over(limit / (gain * gain));
-        if strong.len() > 2 * fft_len / CROWDED {
+        let strong = self.pairs_over(limit / (gain * gain));
+        if strong.len() > fft_len / CROWDED {
             return trials.iter().map(|(trial, _)| *trial).collect();
         }
 
@@ -65,22 +65,18 @@ impl<'a, S: Simd> Anchor<'a, S> {
         };
         let mut groups: Vec<_> = weights.chunks(lanes::<S>()).map(|weights| (by_lane(weights), 0u64)).collect();
         vectorized!(simd, {
-            for half_bin in strong {
-                // The runs that hold this half bin start at the odd ones from `first` on.
-                let first = half_bin.wrapping_sub(TAPS - 1) | 1;
-                let mut near = [Complex32::ZERO; 2 * TAPS - 2];
-                for (offset, value) in near.iter_mut().enumerate() {
-                    *value = self.value(first.wrapping_add(offset));
-                }
-                for (weights, over) in &mut groups {
-                    let mut sums = [Complexes::zero(simd); TAPS / 2];
-                    for (tap, weight) in weights.iter().enumerate() {
-                        for (run, sum) in sums.iter_mut().enumerate() {
-                            *sum = weight.mul_add(near[2 * run + tap], *sum);
-                        }
+            // Gathering waits on memory and summing on arithmetic, so each is done for many pairs at a time.
+            let mut gathered = [[[Complex32::ZERO; 2]; TAPS - 1]; 32];
+            for strong in strong.chunks(gathered.len()) {
+                for (near, pair) in gathered.iter_mut().zip(strong) {
+                    for (offset, near) in near.iter_mut().enumerate() {
+                        let (vector, lane) = self.transform.locate((pair + offset).wrapping_sub(TAPS / 2 - 1));
+                        *near = [self.halves[0][vector].lane(lane), self.halves[1][vector].lane(lane)];
                     }
-                    for sum in sums {
-                        *over |= sum.power().simd_gt(limit).to_bitmask();
+                }
+                for near in &gathered[..strong.len()] {
+                    for (weights, over) in &mut groups {
+                        *over |= sums_over(simd, weights, near.as_flattened(), limit);
                     }
                 }
             }
@@ -89,21 +85,19 @@ impl<'a, S: Simd> Anchor<'a, S> {
         over.flat_map(|(trials, (_, over))| set_lanes(over).map(|lane| trials[lane].0)).collect()
     }
 
-    fn half_bins_over(&self, power: f32) -> Vec<usize> {
-        let mut found = Vec::new();
+    /// The bins at which, or half a bin above which, the power is over this.
+    fn pairs_over(&self, power: f32) -> Vec<usize> {
+        let mut masks = vec![0; self.halves[0].len()];
         vectorized!(self.simd, {
-            for (vector, (whole, half)) in self.halves[0].iter().zip(&*self.halves[1]).enumerate() {
-                let (whole, half) = (whole.power(), half.power());
-                if whole.max(half).simd_gt(power).any_true() {
-                    for (parity, powers) in [whole, half].into_iter().enumerate() {
-                        for lane in set_lanes(powers.simd_gt(power).to_bitmask()) {
-                            found.push(2 * self.transform.bin(vector, lane) + parity);
-                        }
-                    }
-                }
+            for (mask, (whole, half)) in masks.iter_mut().zip(self.halves[0].iter().zip(&*self.halves[1])) {
+                *mask = whole.power().max(half.power()).simd_gt(power).to_bitmask() as u16;
             }
         });
-        found
+        let strong = masks.chunks_exact(4).enumerate().flat_map(|(at, four)| {
+            let bits = four.iter().rev().fold(0, |bits, mask| bits << 16 | u64::from(*mask));
+            set_lanes(bits).map(move |bit| self.transform.bin(4 * at + bit / 16, bit % 16))
+        });
+        strong.collect()
     }
 
     /// The envelope of the autocorrelation, looked at only where it is over `floor`. The spectrum is used up.
@@ -173,4 +167,20 @@ fn size(ahead: Complex32, behind: Complex32, delay: usize, fft_len: usize) -> f3
     // Dividing by i is a quarter turn back, and the half bins lie half a bin on.
     let halves = (ahead - behind.conj()) * turn(((1 << 62) / fft_len as u64 * delay as u64).wrapping_sub(1 << 62));
     ((wholes + halves).norm_sqr().sqrt() + (wholes - halves).norm_sqr().sqrt()) / 4.0
+}
+
+/// The lanes in which the weighted sum of any run of `near` is over `limit`. Runs start at whole bins.
+#[inline(always)]
+fn sums_over<S: Simd>(simd: S, weights: &[Complexes<S>; TAPS], near: &[Complex32], limit: f32) -> u64 {
+    let mut sums = [Complexes::zero(simd); TAPS / 2];
+    for (tap, weight) in weights.iter().enumerate() {
+        for (run, sum) in sums.iter_mut().enumerate() {
+            *sum = weight.mul_add(near[2 * run + tap], *sum);
+        }
+    }
+    let mut highest = sums[0].power();
+    for sum in &sums[1..] {
+        highest = highest.max(sum.power());
+    }
+    highest.simd_gt(limit).to_bitmask()
 }

@@ -6,24 +6,12 @@ use fearless_simd::prelude::*;
 use num_complex::Complex32;
 
 use super::butterfly::butterfly;
+use super::sink::Sink;
 use crate::detect::turn;
 use crate::screen::cpu::lanes::{Complexes, vectorized};
 
 /// The points in each butterfly of every pass but the last.
 const RADIX: usize = 8;
-
-/// Takes a transform's outputs as they leave the registers.
-pub(super) trait Sink<S: Simd> {
-    /// Takes the outputs at positions `N x run` onward.
-    fn put<const N: usize>(&mut self, run: usize, values: [Complexes<S>; N]);
-}
-
-impl<S: Simd> Sink<S> for [Complexes<S>] {
-    #[inline(always)]
-    fn put<const N: usize>(&mut self, run: usize, values: [Complexes<S>; N]) {
-        self.as_chunks_mut().0[run] = values;
-    }
-}
 
 /// A plan for one length.
 pub(super) struct Column {

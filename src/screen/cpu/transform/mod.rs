@@ -18,12 +18,14 @@
 
 mod butterfly;
 mod column;
+mod sink;
 
 use fearless_simd::prelude::*;
 use num_complex::Complex32;
 
-use super::lanes::{Complexes, MAX_LANES, lanes, transpose, vectorized};
-use column::{Column, Sink};
+use super::lanes::{Complexes, MAX_LANES, lanes, vectorized};
+use column::Column;
+use sink::{Powers, Transposed};
 
 /// The shortest transform: a square of the widest vectors.
 pub(super) const LEAST_LEN: usize = MAX_LANES * MAX_LANES;
@@ -113,13 +115,12 @@ pub(super) struct Work<S: Simd> {
     /// The length and the rate that `scalars` are for. They serve every block of a trial.
     scalars_for: Option<(usize, u64)>,
     column: Vec<Complexes<S>>,
-    transformed: Vec<Complexes<S>>,
 }
 
 impl<S: Simd> Default for Work<S> {
     fn default() -> Self {
-        let (vectors, column, transformed) = Default::default();
-        Self { vectors, scalars: Scalars::default(), scalars_for: None, column, transformed }
+        let (vectors, column) = Default::default();
+        Self { vectors, scalars: Scalars::default(), scalars_for: None, column }
     }
 }
 
@@ -212,11 +213,18 @@ impl<S: Simd> Transform<S> {
             + self.down.len * self.columns_out.all[position] as usize
     }
 
-    /// One bin of an output. Bins wrap around.
-    pub fn value(&self, output: &[Complexes<S>], bin: usize) -> Complex32 {
+    /// The output vector and the lane that hold a bin. Bins wrap around.
+    #[inline(always)]
+    pub fn locate(&self, bin: usize) -> (usize, usize) {
         let row = self.rows_out.positions[bin & (self.down.len - 1)] as usize;
         let column = self.columns_out.positions[(bin >> self.down.len.trailing_zeros()) & (self.across.len - 1)];
-        output[row / lanes::<S>() * self.across.len + column as usize].lane(row % lanes::<S>())
+        (row / lanes::<S>() * self.across.len + column as usize, row % lanes::<S>())
+    }
+
+    /// One bin of an output.
+    pub fn value(&self, output: &[Complexes<S>], bin: usize) -> Complex32 {
+        let (vector, lane) = self.locate(bin);
+        output[vector].lane(lane)
     }
 
     /// A power spectrum with its bins in their natural order.
@@ -267,7 +275,6 @@ impl<S: Simd> Transform<S> {
         let (simd, rows, columns) = (self.simd, self.down.len, self.across.len);
         let zero = Complexes::zero(simd);
         work.column.resize(self.down.work_len().max(self.across.work_len()), zero);
-        work.transformed.resize(rows, zero);
         work.vectors.resize(rows.max(columns), zero);
 
         // The cross term of (row x columns + column)^2, for each unit of row x column.
@@ -282,11 +289,13 @@ impl<S: Simd> Transform<S> {
                 *vector = Complexes::turn(simd, by_lane + chirp.phase(row * columns as u32));
             }
         });
+        let mut square = [zero; MAX_LANES];
         let groups = block[..self.vectors()].chunks_exact(rows).zip(self.across_positions.chunks_exact(lanes::<S>()));
         for (group, (input, positions)) in groups.enumerate() {
             self.down.start(simd, input, &work.vectors, work.scalars.from(group * rows), &mut work.column);
-            self.down.finish(simd, &mut work.column, work.transformed.as_mut_slice());
-            self.transpose(&work.transformed, positions, middle);
+            let next = &block[(group + 1) * rows..];
+            let mut sink = Transposed { square: &mut square, positions, middle, group_len: columns, next };
+            self.down.finish(simd, &mut work.column, &mut sink);
         }
 
         let shift = 32 - self.len().ilog2();
@@ -297,42 +306,9 @@ impl<S: Simd> Transform<S> {
         });
     }
 
-    /// Moves one group of transformed columns to these positions in every group of rows.
-    fn transpose(&self, transformed: &[Complexes<S>], positions: &[u32], middle: &mut [Complexes<S>]) {
-        vectorized!(self.simd, {
-            let positions = &positions[..lanes::<S>()];
-            for (square, to) in transformed.chunks_exact(lanes::<S>()).zip(middle.chunks_exact_mut(self.across.len)) {
-                let mut part = [square[0].re; MAX_LANES];
-                part.iter_mut().zip(square).for_each(|(part, value)| *part = value.re);
-                transpose::<S>(&mut part);
-                positions.iter().zip(&part).for_each(|(&position, part)| to[position as usize].re = *part);
-                part.iter_mut().zip(square).for_each(|(part, value)| *part = value.im);
-                transpose::<S>(&mut part);
-                positions.iter().zip(&part).for_each(|(&position, part)| to[position as usize].im = *part);
-            }
-        });
-    }
-
     fn start_across(&self, group: usize, values: &[Complexes<S>], work: &mut Work<S>) {
         let twiddles = self.twiddles.from(group * self.across.len);
         self.across.start(self.simd, values, &work.vectors, twiddles, &mut work.column);
-    }
-}
-
-struct Powers<'a, S: Simd> {
-    powers: &'a mut [S::f32s],
-    largest: S::f32s,
-}
-
-impl<S: Simd> Sink<S> for Powers<'_, S> {
-    #[inline(always)]
-    fn put<const N: usize>(&mut self, run: usize, values: [Complexes<S>; N]) {
-        let mut largest = self.largest;
-        for (power, value) in self.powers.as_chunks_mut::<N>().0[run].iter_mut().zip(&values) {
-            *power = value.power();
-            largest = largest.max(*power);
-        }
-        self.largest = largest;
     }
 }
 
