@@ -11,12 +11,14 @@ mod app_info;
 mod batch;
 mod compare;
 mod completions;
+mod devices;
 mod export;
 mod inspect;
 mod output;
 mod report;
 mod resume;
 mod run;
+mod self_test;
 mod status;
 mod synth;
 mod table;
@@ -47,6 +49,8 @@ enum Command {
     Inspect(inspect::Inspect),
     Compare(compare::Compare),
     Export(export::Export),
+    Devices(devices::Devices),
+    SelfTest(self_test::SelfTest),
     AppInfo(app_info::AppInfo),
     Report(report::Report),
     Synth(synth::Synth),
@@ -90,6 +94,8 @@ pub fn main() -> ExitCode {
         Command::Inspect(command) => command.execute(),
         Command::Compare(command) => command.execute(),
         Command::Export(command) => command.execute(),
+        Command::Devices(command) => command.execute(),
+        Command::SelfTest(command) => command.execute(),
         Command::AppInfo(command) => command.execute(),
         Command::Report(command) => command.execute(),
         Command::Synth(command) => command.execute(),

@@ -7,6 +7,7 @@ pub mod bounds;
 pub mod cpu;
 pub mod cuda;
 mod exhaustive;
+pub mod known_answer;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -14,8 +15,9 @@ use std::time::Duration;
 
 pub use exhaustive::Exhaustive;
 
-use crate::detect::Job;
+use crate::detect::{Examined, Job, Spectra};
 use crate::plan::{Cell, Plan};
+use crate::result::Kind;
 
 /// The score that a cell must reach to matter: its kind's threshold, or the best score so far where that is lower.
 ///
@@ -54,6 +56,29 @@ impl Suspect {
     /// Every cell of a trial.
     pub fn whole_trial(plan: &Plan, trial: usize) -> impl Iterator<Item = Self> {
         plan.cells(&plan.trials[trial]).into_iter().map(move |cell| Self::unscored(trial, cell))
+    }
+
+    /// Examines the cell. A score outside the screen's range for it means that the screen cannot be trusted.
+    pub(crate) fn examine(&self, spectra: &mut Spectra, bars: &Bars, room: usize) -> Result<Examined, ScreenError> {
+        let Self { trial, cell, at_least, at_most, reportable } = self;
+        let examined = spectra.examine(cell, room);
+        let bar = match cell.kind() {
+            Kind::Spike => bars.spike,
+            Kind::Autocorr => bars.autocorr,
+            Kind::Gaussian => bars.gaussian,
+            Kind::Pulse => bars.pulse,
+            Kind::Triplet => 0.0,
+        };
+        let score = examined.top_score.unwrap_or(f32::NEG_INFINITY);
+        let in_range = score >= *at_least && (score <= *at_most || score < bar);
+        if in_range && (*reportable || examined.reported.is_empty()) {
+            return Ok(examined);
+        }
+        let fft_len = spectra.length().fft_len;
+        Err(ScreenError::Miscomputed(format!(
+            "it scored {cell:?} of trial {trial} (FFT length {fft_len}) from {at_least} to {at_most}, and the true \
+             score is {score}"
+        )))
     }
 }
 

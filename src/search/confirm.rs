@@ -52,7 +52,7 @@ fn examine_trial(job: &Job, suspects: &[Suspect], bars: &Bars, room: usize) -> R
     for rivals in suspects.chunk_by(|one, next| one.cell.order() == next.cell.order()) {
         let mut winner = Examined::default();
         for suspect in rivals {
-            let mut examined = examine(&mut spectra, suspect, bars, room - outcome.reported.len())?;
+            let mut examined = suspect.examine(&mut spectra, bars, room - outcome.reported.len())?;
             let kind = suspect.cell.kind();
             if let Some(candidate) = examined.unreported.take()
                 && !(kind == Kind::Gaussian && gaussian_reported)
@@ -95,31 +95,8 @@ fn settle_bests(
             if !has_a_chance(suspect, findings) {
                 break;
             }
-            examine(&mut spectra, suspect, bars, 1)?.unreported.into_iter().for_each(|best| findings.offer(best));
+            suspect.examine(&mut spectra, bars, 1)?.unreported.into_iter().for_each(|best| findings.offer(best));
         }
     }
     Ok(())
-}
-
-/// Examines a suspect. A score outside the screen's range for it means that the screen cannot be trusted.
-fn examine(spectra: &mut Spectra, suspect: &Suspect, bars: &Bars, room: usize) -> Result<Examined, ScreenError> {
-    let examined = spectra.examine(&suspect.cell, room);
-    let bar = match suspect.cell.kind() {
-        Kind::Spike => bars.spike,
-        Kind::Autocorr => bars.autocorr,
-        Kind::Gaussian => bars.gaussian,
-        Kind::Pulse => bars.pulse,
-        Kind::Triplet => 0.0,
-    };
-    let score = examined.top_score.unwrap_or(f32::NEG_INFINITY);
-    let in_range = score >= suspect.at_least && (score <= suspect.at_most || score < bar);
-    if in_range && (suspect.reportable || examined.reported.is_empty()) {
-        return Ok(examined);
-    }
-    let Suspect { trial, cell, at_least, at_most, .. } = suspect;
-    let fft_len = spectra.length().fft_len;
-    Err(ScreenError::Miscomputed(format!(
-        "it scored {cell:?} of trial {trial} (FFT length {fft_len}) from {at_least} to {at_most}, and the true score \
-         is {score}"
-    )))
 }

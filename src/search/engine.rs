@@ -8,7 +8,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use super::Search;
 use crate::detect::Job;
 use crate::result::SearchResult;
-use crate::screen::{Device, ScreenError, cpu, cuda};
+use crate::screen::{Device, ScreenError, cpu, cuda, known_answer};
 
 /// Which kind of processor screens.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -74,6 +74,11 @@ impl Engine {
     /// What does the work, for people.
     pub fn describe(&self) -> String {
         self.pool.install(|| self.device.describe())
+    }
+
+    /// Runs the known-answer test, which a card has already passed once when it is opened.
+    pub fn self_test(&self) -> Result<(), ScreenError> {
+        self.pool.install(|| known_answer::check(self.device.as_ref()))
     }
 
     /// Why no card is used, where one would have been.

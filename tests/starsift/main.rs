@@ -2,8 +2,11 @@
 
 mod agreement;
 mod batches;
+mod cuda;
 mod reports;
 mod results;
+#[cfg(target_os = "linux")]
+mod standin;
 mod stock;
 mod support;
 mod synth;

@@ -16,7 +16,7 @@
 
 use std::ops::Range;
 
-use crate::detect::gaussian::Profile;
+use crate::detect::gaussian::{Fit, Profile};
 use crate::plan::{Cell, GaussianModel};
 use crate::screen::Suspect;
 
@@ -138,17 +138,55 @@ pub fn gaussian_suspect(
     error: f32,
 ) -> Option<Suspect> {
     let profile = Profile::new(model, series)?;
-    let lowered = |ratio: f32| ratio - 2.0 * error * (ratio.abs() + 1.0);
+    let least_ratio = lowered(model.least_fitted_ratio(), error);
+    fits_suspect(model, (trial, bin), centres.filter_map(|centre| profile.fit(centre, least_ratio)), bar, error)
+}
+
+/// The suspect, if any, that a bin's fits amount to, where they were made from powers with a relative `error`.
+pub(crate) fn fits_suspect(
+    model: &GaussianModel,
+    (trial, bin): (usize, u32),
+    fits: impl Iterator<Item = Fit>,
+    bar: f32,
+    error: f32,
+) -> Option<Suspect> {
     let chisqr_error = CHISQR_ERROR_GAIN * error;
     let (mut at_most, mut reportable) = (f32::NEG_INFINITY, false);
-    for fit in centres.filter_map(|centre| profile.fit(centre, lowered(model.least_fitted_ratio()))) {
+    for fit in fits {
         let (chisqr, null_chisqr) = (fit.chisqr * (1.0 - chisqr_error), fit.null_chisqr * (1.0 + chisqr_error));
         if chisqr <= model.chi_sq_thresh {
             at_most = at_most.max(model.score(chisqr, null_chisqr));
-            reportable |=
-                fit.peak >= fit.base * lowered(model.peak_power_thresh) && null_chisqr >= model.null_chi_sq_thresh;
+            reportable |= fit.peak >= fit.base * lowered(model.peak_power_thresh, error)
+                && null_chisqr >= model.null_chi_sq_thresh;
         }
     }
     let cell = Cell::Gaussian { bin };
     (reportable || at_most >= bar).then_some(Suspect { trial, cell, at_least: f32::NEG_INFINITY, at_most, reportable })
+}
+
+/// The least that a ratio of peak to base can seem, from powers with a relative `error`.
+fn lowered(ratio: f32, error: f32) -> f32 {
+    ratio - 2.0 * error * (ratio.abs() + 1.0)
+}
+
+/// What every fit that matters satisfies, for a screen that makes fits but cannot score them:
+/// peak >= base x `least_ratio`, chisqr <= `most_chisqr`, and null_chisqr >= chisqr x `gap_slope` + `least_gap`.
+#[derive(Debug, Clone, Copy)]
+pub struct FitLimits {
+    pub least_ratio: f32,
+    pub most_chisqr: f32,
+    pub gap_slope: f32,
+    pub least_gap: f32,
+}
+
+impl FitLimits {
+    pub fn new(model: &GaussianModel, bar: f32, error: f32) -> Self {
+        let (down, up) = (1.0 - CHISQR_ERROR_GAIN * error, 1.0 + CHISQR_ERROR_GAIN * error);
+        Self {
+            least_ratio: lowered(model.least_fitted_ratio(), error),
+            most_chisqr: model.chi_sq_thresh / down,
+            gap_slope: down / up,
+            least_gap: least_gap(model, bar) / up,
+        }
+    }
 }

@@ -5,7 +5,8 @@ mod pulse;
 pub mod shared_autocorr;
 pub mod shared_spike;
 
-pub use gaussian::{GaussianBound, GaussianFilter, gaussian_suspect};
+pub(crate) use gaussian::fits_suspect;
+pub use gaussian::{FitLimits, GaussianBound, GaussianFilter, gaussian_suspect};
 pub use pulse::{fold_bar, pulse_score_margin};
 
 use super::Suspect;

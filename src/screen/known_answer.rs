@@ -1,0 +1,150 @@
+//! Holds a screen to `detect` on small jobs of noise and planted signals.
+//!
+//! During a search, `detect` sees only what a screen hands it, so a device that *misses* signals shows only here. The
+//! thresholds for spikes and autocorrelations are set so low that nearly every spectrum is a suspect, and so the
+//! screen's score for each one is checked.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::{Device, Exhaustive, ScreenError, Suspect};
+use crate::detect::{Job, Place, Spectra};
+use crate::plan::{GaussianModel, Length, Plan, Trial};
+use crate::result::Kind;
+use crate::screen::Bars;
+use crate::synth::{self, Plant, Recipe, Shape};
+use crate::work_unit::{WorkUnit, WorkUnitError};
+
+/// Angle ranges at which the beam drifts across the sky, and follows it.
+pub const DRIFTING: f64 = 0.44;
+pub const TRACKING: f64 = 0.006;
+
+/// A job of two trials at each of some lengths, with a signal planted for each search of a bin.
+#[derive(Debug, Clone, Copy)]
+pub struct Case {
+    pub samples: usize,
+    pub angle_range: f64,
+    /// The sum of the FFT lengths.
+    pub fft_lens: usize,
+    pub autocorr_len: usize,
+}
+
+/// The first has the folds. Between them they run every kernel of a card but the one for the longest windows.
+const QUICK: [Case; 3] = [
+    Case { samples: 4096, angle_range: TRACKING, fft_lens: 8 + 64, autocorr_len: 8 },
+    Case { samples: 32768, angle_range: DRIFTING, fft_lens: 512 + 8192 + 16384 + 32768, autocorr_len: 512 },
+    Case { samples: 16384, angle_range: DRIFTING, fft_lens: 16384, autocorr_len: 16384 },
+];
+
+/// The known-answer test. It takes some milliseconds.
+pub fn check(device: &dyn Device) -> Result<(), ScreenError> {
+    QUICK.iter().try_for_each(|case| case.check(device))
+}
+
+/// The part of [`check`] that folds.
+pub fn check_folds(device: &dyn Device) -> Result<(), ScreenError> {
+    QUICK[0].check(device)
+}
+
+impl Case {
+    /// Fails where the screen misses a reported or a best signal, or gives a range that the true score is outside.
+    pub fn check(&self, device: &dyn Device) -> Result<(), ScreenError> {
+        let job = self.job().map_err(|error| ScreenError::Failed(format!("cannot make {self:?}: {error}")))?;
+        let job = Arc::new(job);
+        let (expected, found) = (Answers::of(&Exhaustive, &job)?, Answers::of(device, &job)?);
+        let wrong = |what: String| Err(ScreenError::Miscomputed(format!("in the known-answer test, it {what}")));
+        if let Some((place, kind)) = expected.reported.difference(&found.reported).next() {
+            let fft_len = job.plan.length(&job.plan.trials[place.trial]).fft_len;
+            return wrong(format!("missed a signal ({}, FFT length {fft_len})", kind.name()));
+        }
+        match expected.best.iter().find(|(kind, score)| found.best.get(kind) != Some(score)) {
+            Some((kind, _)) => wrong(format!("missed the best {}", kind.name())),
+            None => Ok(()),
+        }
+    }
+
+    fn job(&self) -> Result<Job, WorkUnitError> {
+        const DRIFT_HZ_PER_S: f64 = 97.0;
+        let mut header = synth::header(self.samples, self.angle_range, 0.0);
+        header.chirps[0].fft_len_flags = self.fft_lens;
+        let analysis = &mut header.analysis;
+        (analysis.analysis_fft_lengths, analysis.autocorr_fftlen) = (self.fft_lens, self.autocorr_len);
+        (analysis.spike_thresh, analysis.autocorr_thresh) = (3.0, 1.0);
+
+        let plan = Plan::new(&header)?;
+        let drift_index = (DRIFT_HZ_PER_S / plan.drift_unit).ceil() as i64;
+        let drift_hz_per_s = drift_index as f64 * plan.drift_unit;
+        let plants = plan.lengths.iter().flat_map(|length| plants(&plan, length, drift_hz_per_s)).collect();
+        let recipe = Recipe { header, seed: self.fft_lens as u64, plants };
+        let mut job = Job::new(WorkUnit { samples: recipe.samples(), header: recipe.header, header_text: Vec::new() })?;
+        let at = |drift_index| plan.trials.iter().map(move |trial| Trial { drift_index, ..*trial });
+        job.plan.trials = at(drift_index).chain(at(-drift_index)).collect();
+        Ok(job)
+    }
+}
+
+fn plants(plan: &Plan, length: &Length, drift_hz_per_s: f64) -> impl Iterator<Item = Plant> {
+    let (fft_len, window_len) = (length.fft_len, length.windows.len as f64);
+    let bursts = |count: usize| Shape::Bursts { first: 1, period: (window_len / (count + 1) as f64).floor(), count };
+    let per_element = plan.gaussian.spectra_per_element(length.spectra) as f64;
+    let plants = [
+        (length.gaussians && per_element == 1.0, Shape::Gaussian { centre: 0.4 }, 1, 5.0),
+        (length.triplets, bursts(3), 4, 60.0),
+        (length.folds.is_some(), bursts(5), 7, 25.0),
+    ];
+    plants.into_iter().filter(|(searched, ..)| *searched).map(move |(_, shape, eighths, power)| {
+        let bin = (eighths * fft_len / 8) as f64;
+        Plant { shape, fft_len, bin, drift_hz_per_s, power }
+    })
+}
+
+/// What `detect` finds in the suspects that a screen names.
+#[derive(Default)]
+struct Answers {
+    reported: BTreeSet<(Place, Kind)>,
+    best: BTreeMap<Kind, f32>,
+}
+
+impl Answers {
+    fn of(device: &dyn Device, job: &Arc<Job>) -> Result<Self, ScreenError> {
+        let mut screen = device.screen(Arc::clone(job))?;
+        let pulse = job.header.analysis.pulse_display_thresh as f32;
+        let bars = Bars { spike: 0.0, autocorr: 0.0, gaussian: GaussianModel::LEAST_SCORE, pulse };
+        screen.submit(0..job.plan.trials.len(), bars)?;
+        let mut suspects = screen.collect()?;
+        suspects.sort_by_key(|suspect| suspect.trial);
+        let mut answers = Self::default();
+        for suspects in suspects.chunk_by(|one, next| one.trial == next.trial) {
+            let mut spectra = Spectra::new(job, suspects[0].trial);
+            suspects.iter().try_for_each(|suspect| answers.add(&mut spectra, suspect, &bars))?;
+        }
+        Ok(answers)
+    }
+
+    fn add(&mut self, spectra: &mut Spectra, suspect: &Suspect, bars: &Bars) -> Result<(), ScreenError> {
+        let (examined, kind) = (suspect.examine(spectra, bars, usize::MAX)?, suspect.cell.kind());
+        self.reported.extend(examined.reported.iter().map(|detection| (detection.place, kind)));
+        for detection in examined.reported.iter().chain(&examined.unreported) {
+            self.best.entry(kind).and_modify(|best| *best = best.max(detection.score)).or_insert(detection.score);
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::screen::cpu::Cpu;
+
+    #[test]
+    fn holds_a_signal_of_every_kind() {
+        let answers = QUICK.map(|case| Answers::of(&Exhaustive, &Arc::new(case.job().unwrap())).unwrap());
+        let kinds: BTreeSet<Kind> = answers.iter().flat_map(|found| &found.reported).map(|(_, kind)| *kind).collect();
+        assert_eq!(Vec::from_iter(kinds), [Kind::Spike, Kind::Autocorr, Kind::Gaussian, Kind::Triplet, Kind::Pulse]);
+    }
+
+    #[test]
+    fn the_cpu_passes() {
+        check(&Cpu::new(Default::default())).unwrap();
+    }
+}
