@@ -20,7 +20,7 @@ use crate::detect::Job;
 const MAGIC: &str = "starsift-checkpoint";
 /// Raise this when a state's fields, or the order of a plan's trials, change their meaning.
 const VERSION: &str = "1";
-/// The most that is read. A real work unit's checkpoint is under 32 KiB.
+/// The most that is read. A real work unit's checkpoint is under 64 KiB.
 const MAX_BYTES: u64 = 1 << 30;
 
 /// Stands for one input and the settings that decide its result.

@@ -19,7 +19,7 @@ pub use writer::encode;
 
 /// The largest file that is read. Real work units are under 1 MiB.
 pub const MAX_FILE_BYTES: u64 = 32 << 20;
-/// The largest header that is read. Real ones are under 16 KiB.
+/// The largest header that is read. Real ones are under 21 KiB.
 pub const MAX_HEADER_BYTES: usize = 1 << 20;
 
 /// Why a work unit cannot be searched.
