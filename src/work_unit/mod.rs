@@ -47,7 +47,7 @@ impl WorkUnitError {
 #[derive(Debug, Clone)]
 pub struct WorkUnit {
     pub header: Header,
-    /// The `<workunit_header>` element as the file had it, less carriage returns. Results repeat it.
+    /// The `<workunit_header>` element as the file had it, with Unix line ends. Results repeat it.
     pub header_text: Vec<u8>,
     pub samples: Vec<Complex32>,
 }
@@ -71,7 +71,8 @@ impl WorkUnit {
         let header = Header::parse(header_text)?;
         header.validate()?;
         let samples = payload::decode(rest, header.data.nsamples, header.bits_per_sample())?;
-        let header_text = header_text.iter().copied().filter(|&byte| byte != b'\r').collect();
+        let lines = header_text.split(|&byte| byte == b'\r').map(|line| line.strip_prefix(b"\n").unwrap_or(line));
+        let header_text = lines.collect::<Vec<_>>().join(&b'\n');
         Ok(Self { header, header_text, samples })
     }
 }

@@ -16,7 +16,8 @@ fn signals(result: &[u8]) -> &[u8] {
 fn a_file_saved_or_typed_another_way_gives_the_same_signals() {
     let unit = &SHORT.0;
     let named = with_field(unit, "name", "Jos\u{e9} & Sons");
-    let variants: [(&str, Vec<u8>); 8] = [
+    let variants: [(&str, Vec<u8>); 9] = [
+        ("CR", unit.replace('\n', "\r").into()),
         ("CRLF", unit.replace('\n', "\r\n").into()),
         ("byte-order mark", format!("\u{feff}{unit}").into()),
         ("declaration", format!("<?xml version=\"1.0\" encoding=\"iso-8859-1\"?>\n{unit}").into()),
@@ -31,7 +32,9 @@ fn a_file_saved_or_typed_another_way_gives_the_same_signals() {
         let folder = folder_with(variant);
         let (status, log) = work(&folder, &["--backend", "cpu"]);
         assert_eq!(status, Some(0), "{name}: {log}");
-        assert_eq!(signals(&result_in(&folder).unwrap()), signals(&SHORT.1), "{name}");
+        let result = result_in(&folder).unwrap();
+        assert_eq!(signals(&result), signals(&SHORT.1), "{name}");
+        assert!(result.split(|&byte| byte == b'\n').all(|line| line.len() < 255), "validators read no longer line");
     }
 }
 
