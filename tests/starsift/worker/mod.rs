@@ -1,6 +1,7 @@
 //! The BOINC worker and `run` under a client, under kills and faults, and with bad input.
 
 mod bad_input;
+mod cards;
 mod checkpoints;
 mod mock_client;
 mod mutations;

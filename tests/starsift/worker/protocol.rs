@@ -166,3 +166,13 @@ fn the_binary_and_its_app_info_give_the_api_version() {
     let versions: Vec<_> = versions.map(|version| fields.map(|field| version.text_at(field))).collect();
     assert_eq!(versions, [["7.5.0", "starsift", "4", ""], ["7.5.0", "starsift", "0.5", "0.333"]]);
 }
+
+#[test]
+fn threads_follow_the_clients_budget_unless_a_flag_says() {
+    let two = std::thread::available_parallelism().unwrap().get().min(2);
+    for (cores, flags, threads) in [("0.5", &[][..], 1), ("2.0", &[], two), ("2.0", &["--threads", "3"], 3)] {
+        let client = cpu_task(&SHORT.0, &format!("<ncpus>{cores}</ncpus>"));
+        client.start(flags).wait();
+        assert!(client.log().contains(&format!(" {threads} thread")), "{}", client.log());
+    }
+}
