@@ -20,7 +20,7 @@ fi
 "$stage/starsift" app-info >"$stage/app_info.xml"
 # The project folder is shared with other applications, so these files carry the program's name.
 cp "$root/packaging/README.txt" "$stage/starsift-README.txt"
-cat "$root"/LICENSE-* >"$stage/starsift-LICENSE.txt"
+cat "$root"/LICENSE* >"$stage/starsift-LICENSE.txt"
 
 version=$("$stage/starsift" --version | cut -d ' ' -f 2)
 archive=$folder/starsift-$version-$(uname -m)-$(uname -s | tr '[:upper:]' '[:lower:]').tar.gz

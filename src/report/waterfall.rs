@@ -83,11 +83,13 @@ impl Waterfall<'_> {
         });
         let columns: Vec<_> = columns.collect();
         // Noise stays in the dark half of the scale, and a far stronger neighbour does not hide the signal.
-        let typical = mean(&columns.concat());
+        let cells = columns.concat();
+        let typical = mean(&cells);
+        let spread = mean(&cells.iter().map(|cell| (cell - typical).abs()).collect::<Vec<_>>());
         let own = self.powers[self.bin..].iter().step_by(self.fft_len).map(|power| power / noise).collect::<Vec<_>>();
         let own = largest(&self.pooling.shrink(&own, columns.len()).0);
         let darkest = (typical - 1.0).max(0.0);
-        let shades = darkest..(0.9 * own).max(darkest + 3.0);
+        let shades = darkest..(0.9 * own).max(darkest + (11.0 * spread).max(1.0));
 
         let hertz = |bins: f64| bins / self.spectrum_s;
         let shown = hertz(lowest as f64 - 0.5)..hertz((lowest + (rows * per_row) as i64) as f64 - 0.5);
