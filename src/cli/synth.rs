@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use starsift::plan::Plan;
 use starsift::result::Kind;
 use starsift::synth::{self, Order, Planted, Request};
-use starsift::work_unit::{MAX_SAMPLES, MAX_SIGNALS};
+use starsift::work_unit::{MAX_SAMPLES, MAX_SIGNALS, WorkUnitError};
 
 use super::{output, table};
 
@@ -104,7 +104,12 @@ impl Synth {
         let mut header = synth::header(self.samples, self.angle_range, drift_limit);
         header.name = self.name.unwrap_or_else(|| format!("synthetic-{}", self.seed));
         header.analysis.max_signals = self.max_signals as usize;
-        let plan = Plan::new(&header).map_err(|error| anyhow::anyhow!("these flags give a unit that cannot be searched, so lower --drift-limit, --angle-range or drift= ({error})"))?;
+        let plan = match Plan::new(&header) {
+            Err(WorkUnitError::Field { field, problem }) => {
+                bail!("the unit's {field} {problem}; lower --drift-limit, --angle-range or drift=")
+            }
+            plan => plan?,
+        };
 
         let mut requests = self.signals;
         if requests.is_empty() && !self.noise_only {
