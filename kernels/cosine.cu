@@ -26,7 +26,7 @@ DEVICE void one_pass(const Transform& job, u32 log_len) {
         const u32 twice = 2 * (seat.position + i * seat.step), bin = i < HELD / 2 ? twice : (2 << log_len) - 1 - twice;
         values[i] = {exists ? __ldg(job.powers + (place << log_len) + bin) : 0.0f, 0.0f};
     }
-    fft<THREADS>(values, log_columns);
+    fft<THREADS, false>(values, log_columns);
     Peak peak = {};
 #pragma unroll
     for (u32 i = 0; i < HELD / 2; ++i) {
@@ -67,7 +67,7 @@ __global__ void __launch_bounds__(THREADS, 2) cosine_columns(Transform job) {
     }
 #pragma unroll
     for (u32 i = 0; i < VALUES; ++i) values[i] = values[i] * turn(frequency_of(i) * position_of(i) << 32 - log_len);
-    fft<THREADS>(values, log_columns);
+    fft<THREADS, false>(values, log_columns);
 
     Peak peak = {};
 #pragma unroll

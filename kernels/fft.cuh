@@ -108,13 +108,14 @@ DEVICE void trade(float2 (&values)[VALUES], u32 log_stride, Select word_of) {
     for (u32 i = 0; i < VALUES; ++i) word_of(values[i]) = tile[spaced(threadIdx.x) + i * spaced(BLOCK)];
 }
 
-/// Transforms each of a tile's 2^`log_columns` columns. The whole block calls it.
-template <u32 BLOCK, u32 HELD>
+/// Transforms each of a tile's 2^`log_columns` columns. The whole block calls it. Where their number is `FIXED` at
+/// compile time, the stages are written out.
+template <u32 BLOCK, bool FIXED, u32 HELD>
 DEVICE void fft(float2 (&values)[HELD], u32 log_columns) {
     constexpr u32 LOG_TILE = log_of(BLOCK * HELD);
     u32 log_stride = log_columns;
     if constexpr (HELD == VALUES) {
-#pragma unroll
+#pragma unroll(FIXED ? 3 : 1)
         for (; log_stride + 4 <= LOG_TILE; log_stride += 4) {
             stage<BLOCK, 16>(values, log_stride, log_columns);
             if (log_stride + 4 == LOG_TILE) continue;

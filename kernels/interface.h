@@ -27,6 +27,8 @@ constexpr u32 AUTOCORR = 1;
 constexpr u32 GAUSSIAN = 2;
 constexpr u32 TRIPLET = 3;
 constexpr u32 PULSE = 4;
+/// A spectrum whose powers do not have the sum that they must.
+constexpr u32 WRONG_SUM = 5;
 
 struct Trial {
     /// Sample j is turned by `rate * j * j / 2^64` of a circle.
@@ -103,6 +105,8 @@ struct PeakSearch {
     Chunk chunk;
     Records records;
     Peak* peaks;
+    /// `[spectrum]`: what its sum must be. Null where that is not known.
+    const float* sums;
     Gate gate;
 };
 

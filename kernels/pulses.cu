@@ -18,29 +18,35 @@ struct Elements {
     float at[ADDS - 1];
 };
 
+/// The word so many bytes on. Counting in bytes saves a multiplication for each address.
+DEVICE float* bytes_after(float* word, u32 bytes) { return reinterpret_cast<float*>(reinterpret_cast<char*>(word) + bytes); }
+
 template <u32 ADDS>
 struct Tree {
-    const float* window;
-    u32 fold_len;
+    /// Just past the first fold's last element, in the first stretch.
+    const float* end;
+    u32 fold_bytes;
+    /// For each halving, from one of the two elements that it sums to the other.
+    u32 half_bytes[REGISTER_HALVINGS];
     Elements<ADDS> tops[REGISTER_HALVINGS + 1];
 
     template <u32 HALVINGS, bool MAY_BE_PAST_END>
-    DEVICE Elements<ADDS> element(u32 index) {
+    DEVICE Elements<ADDS> element(float* place) {
         Elements<ADDS> sums;
         if constexpr (HALVINGS == 0) {
-            const float first = MAY_BE_PAST_END && index == fold_len ? -INFINITY : window[index];
+            const float loaded = *place, first = MAY_BE_PAST_END && place == end ? -INFINITY : loaded;
 #pragma unroll
             for (u32 member = 0; member < ADDS - 1; ++member) {
                 sums.at[member] = first;
 #pragma unroll
                 for (u32 stretch = 1; stretch < ADDS; ++stretch) {
-                    const float* const start = window + stretch * fold_len + index;
+                    const float* const start = bytes_after(place, stretch * fold_bytes);
                     sums.at[member] += start[(2 * stretch * member + ADDS - 1) / (2 * (ADDS - 1))];
                 }
             }
         } else {
-            const auto front = element<HALVINGS - 1, false>(index);
-            const auto back = element<HALVINGS - 1, true>(index + ((fold_len >> HALVINGS - 1) + 1) / 2);
+            const auto front = element<HALVINGS - 1, false>(place);
+            const auto back = element<HALVINGS - 1, true>(bytes_after(place, half_bytes[HALVINGS - 1]));
 #pragma unroll
             for (u32 member = 0; member < ADDS - 1; ++member) sums.at[member] = front.at[member] + back.at[member];
         }
@@ -54,7 +60,7 @@ struct Tree {
 
 /// What one lane folds.
 struct Folder {
-    const float* window;
+    float* window;
     float* scratch;
     u32 log_bins, slot, slots, depth;
     float per_mean;
@@ -68,16 +74,25 @@ struct Folder {
             scale *= 0.5f;
         };
         const u32 stored_len = family.fold_len >> REGISTER_HALVINGS;
-        const auto stored = [&](u32 member, u32 index) -> float& { return scratch[member * stored_len + index << log_bins]; };
+        const u32 member_bytes = afresh(4 * stored_len << log_bins);
+        const auto half_of = [&](u32 halvings) { return ((family.fold_len >> halvings) + 1) / 2; };
         const bool goes_on = depth > REGISTER_HALVINGS + 1;
 
-        Tree<ADDS> tree = {window, family.fold_len};
+        Tree<ADDS> tree = {window + family.fold_len, afresh(4 * family.fold_len)};
+#pragma unroll
+        for (u32 halvings = 0; halvings < REGISTER_HALVINGS; ++halvings) {
+            tree.half_bytes[halvings] = afresh(4 * half_of(halvings));
+        }
+        // A lane's elements are `slots` apart, which is a warp of words in the scratch.
+        float* stored = scratch;
 #pragma unroll 1
-        for (u32 index = slot; index <= stored_len; index += slots) {
-            const auto sums = tree.template element<REGISTER_HALVINGS, true>(index);
+        for (u32 index = slot; index <= stored_len; index += slots, stored += WARP) {
+            const auto sums = tree.template element<REGISTER_HALVINGS, true>(window + afresh(index));
             if (goes_on && index < stored_len) {
 #pragma unroll
-                for (u32 member = 0; member < ADDS - 1; ++member) stored(member, index) = sums.at[member];
+                for (u32 member = 0; member < ADDS - 1; ++member) {
+                    *bytes_after(stored, member * member_bytes) = sums.at[member];
+                }
             }
         }
 #pragma unroll
@@ -91,14 +106,16 @@ struct Folder {
         }
 #pragma unroll 1
         for (u32 halvings = REGISTER_HALVINGS + 1; halvings < depth; ++halvings) {
-            const u32 len = family.fold_len >> halvings, half = ((family.fold_len >> halvings - 1) + 1) / 2;
+            const u32 len = family.fold_len >> halvings, half_bytes = 4 * half_of(halvings - 1) << log_bins;
             float top = 0.0f;
+            stored = scratch;
             __syncwarp();
 #pragma unroll 1
-            for (u32 index = slot; index < len; index += slots) {
+            for (u32 index = slot; index < len; index += slots, stored += WARP) {
 #pragma unroll
                 for (u32 member = 0; member < ADDS - 1; ++member) {
-                    const float sum = stored(member, index) += stored(member, index + half);
+                    float* const front = bytes_after(stored, member * member_bytes);
+                    const float sum = *front += *bytes_after(front, half_bytes);
                     if (family.members >> member & 1) top = fmaxf(top, sum);
                 }
             }
@@ -126,7 +143,7 @@ DEVICE void fold_window(const PulseSearch& search, float* memory) {
     }
     const float total = sum_over_bin(sum, share.bins);
 
-    float* const scratch = memory + share.bins * search.stride + warp * search.scratch + column;
+    float* const scratch = memory + share.bins * search.stride + warp * search.scratch + threadIdx.x % WARP;
     const u32 slots = WARP >> windows.log_bins;
     const float per_mean = total > 0.0f ? float(windows.len) / total : 0.0f;
     const Folder folder = {window, scratch, windows.log_bins, share.slot & slots - 1, slots, search.depth, per_mean};
@@ -150,7 +167,7 @@ DEVICE void fold_window(const PulseSearch& search, float* memory) {
     offer(search.records, search.gate, {trial.index, PULSE, share.bin, share.window, part, best});
 }
 
-__global__ void __launch_bounds__(THREADS, 3) find_pulses(PulseSearch search) { fold_window(search, shared + THREADS); }
+__global__ void __launch_bounds__(THREADS, 2) find_pulses(PulseSearch search) { fold_window(search, shared + THREADS); }
 
 /// The same for a window that is too long for shared memory. A launch takes one trial.
 __global__ void __launch_bounds__(THREADS, 1) find_pulses_long(PulseSearch search) {

@@ -28,7 +28,7 @@ DEVICE void dechirp(float2 (&values)[HELD], const float2 (&samples)[HELD], u64 r
 }
 
 /// Calls `work(trial, values)` with the transformed tile of each of the block's trials.
-template <u32 BLOCK, u32 HELD, class Work>
+template <u32 BLOCK, bool FIXED, u32 HELD, class Work>
 DEVICE void for_each_trial(const Transform& job, u32 trials, u32 log_columns, u32 first, u32 step, Work work) {
     float2 samples[HELD], values[HELD];
 #pragma unroll
@@ -40,7 +40,7 @@ DEVICE void for_each_trial(const Transform& job, u32 trials, u32 log_columns, u3
         const u32 trial = blockIdx.y * trials + done;
         if (trial >= job.chunk.count) break;
         dechirp(values, samples, __ldg(&job.chunk.trials[trial].rate), first, step);
-        fft<BLOCK>(values, log_columns);
+        fft<BLOCK, FIXED>(values, log_columns);
         work(trial, values);
     }
 }
@@ -62,35 +62,36 @@ DEVICE void square(float (&powers)[HELD], const float2 (&values)[HELD], const Tr
     }
 }
 
-template <u32 BLOCK, u32 HELD>
+template <u32 BLOCK, bool FIXED, u32 HELD>
 DEVICE void one_pass(const Transform& job, u32 log_len, u32 trials) {
     const u32 log_columns = log_of(BLOCK * HELD) - log_len;
     const Seat<BLOCK> seat(log_columns);
     const u32 spectrum = (blockIdx.x << log_columns) + seat.column;
     const u32 first = (spectrum << log_len) + seat.position;
-    for_each_trial<BLOCK, HELD>(job, trials, log_columns, first, seat.step, [&](u32 trial, float2(&values)[HELD]) {
+    const auto finish = [&](u32 trial, float2(&values)[HELD]) {
         float powers[HELD];
         square(powers, values, job, trial, spectrum, seat.position, afresh(seat.step), log_columns);
-    });
+    };
+    for_each_trial<BLOCK, FIXED, HELD>(job, trials, log_columns, first, seat.step, finish);
 }
 
 /// Length 8: a thread takes a whole spectrum.
 __global__ void __launch_bounds__(THREADS, 2) transform_tiny(Transform job) {
-    one_pass<THREADS, 8>(job, 3, job.trials_per_block);
+    one_pass<THREADS, true, 8>(job, 3, job.trials_per_block);
 }
 
 /// Lengths from 16 to 4096.
 __global__ void __launch_bounds__(THREADS, 2) transform_short(Transform job) {
-    one_pass<THREADS, VALUES>(job, job.chunk.log_len, job.trials_per_block);
+    one_pass<THREADS, false, VALUES>(job, job.chunk.log_len, job.trials_per_block);
 }
 
 __global__ void __launch_bounds__(2 * THREADS, 1) transform_8192(Transform job) {
-    one_pass<2 * THREADS, VALUES>(job, 13, job.trials_per_block);
+    one_pass<2 * THREADS, true, VALUES>(job, 13, job.trials_per_block);
 }
 
 /// So many threads have no registers to keep samples in, so a block takes one trial.
 __global__ void __launch_bounds__(4 * THREADS, 1) transform_16384(Transform job) {
-    one_pass<4 * THREADS, VALUES>(job, 14, 1);
+    one_pass<4 * THREADS, true, VALUES>(job, 14, 1);
 }
 
 /// The first pass of two. A block takes neighbouring columns of one spectrum.
@@ -109,7 +110,7 @@ __global__ void __launch_bounds__(THREADS, 2) transform_columns(Transform job) {
             target[i * rows_apart * ROW_LEN] = values[i] * turn((row + i * rows_apart) * phase_per_row);
         }
     };
-    for_each_trial<THREADS, VALUES>(job, job.trials_per_block, log_columns, first, step, store);
+    for_each_trial<THREADS, false, VALUES>(job, job.trials_per_block, log_columns, first, step, store);
 }
 
 /// The second pass, over this thread's share of one row. The trial is the block's y.
@@ -120,7 +121,7 @@ DEVICE void finish_row(float (&powers)[VALUES], const Transform& job, u32 spectr
     float2 values[VALUES];
 #pragma unroll
     for (u32 i = 0; i < VALUES; ++i) values[i] = __ldg(source + row * ROW_LEN + seat.position + i * seat.step);
-    fft<THREADS>(values, LOG_TILE_ROWS);
+    fft<THREADS, true>(values, LOG_TILE_ROWS);
     square(powers, values, job, blockIdx.y, spectrum, row + (seat.position << log_rows), seat.step << log_rows, 0);
 }
 
@@ -161,7 +162,7 @@ __global__ void __launch_bounds__(THREADS, 2) transform_rows_cosine(Transform jo
     float2 values[VALUES];
 #pragma unroll
     for (u32 i = 0; i < VALUES; ++i) values[i] = tile[threadIdx.x + i * THREADS];
-    fft<THREADS>(values, LOG_SEQUENCES);
+    fft<THREADS, true>(values, LOG_SEQUENCES);
 
     const Seat<THREADS> result(LOG_SEQUENCES);
     const u64 place = u64(blockIdx.y) * job.chunk.spectra + spectrum;

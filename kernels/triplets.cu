@@ -5,10 +5,13 @@
 
 #include "common.cuh"
 
+/// A bin with more is a suspect untried, since the work grows as the cube of their number.
+constexpr u32 MAX_HIGHS_OF_BIN = 256;
+
 __global__ void __launch_bounds__(THREADS, 6) find_triplets(TripletSearch search) {
     const Windows& windows = search.windows;
     const WindowShare share(search.chunk, windows, blockIdx.x);
-    const u32 column = threadIdx.x & share.bins - 1, room = MAX_HIGHS >> windows.log_bins;
+    const u32 column = threadIdx.x & share.bins - 1, room = min(MAX_HIGHS >> windows.log_bins, MAX_HIGHS_OF_BIN);
     u32* const counts = reinterpret_cast<u32*>(shared + THREADS);
     u32* const highs = counts + THREADS + column;
 

@@ -47,6 +47,15 @@ pub fn check_folds(device: &dyn Device) -> Result<(), ScreenError> {
 }
 
 impl Case {
+    /// Cases of one FFT length, in up to `most_samples`, that between them run every search that it can have.
+    pub fn all_of(fft_len: usize, most_samples: usize) -> [Self; 3] {
+        let case = |spectra: usize, angle_range, autocorr_len| {
+            let samples = (spectra * fft_len).max(1024).min(most_samples).max(fft_len);
+            Self { samples, angle_range, fft_lens: fft_len, autocorr_len }
+        };
+        [case(64, DRIFTING, 0), case(256, DRIFTING, fft_len), case(1024, TRACKING, 0)]
+    }
+
     /// Fails where the screen misses a reported or a best signal, or gives a range that the true score is outside.
     pub fn check(&self, device: &dyn Device) -> Result<(), ScreenError> {
         let job = self.job().map_err(|error| ScreenError::Failed(format!("cannot make {self:?}: {error}")))?;

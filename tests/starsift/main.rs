@@ -5,6 +5,7 @@ mod batches;
 mod cuda;
 mod reports;
 mod results;
+mod screens;
 #[cfg(target_os = "linux")]
 mod standin;
 mod stock;

@@ -4,6 +4,8 @@ use std::env;
 use std::path::Path;
 use std::process::Command;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
 use crate::support::{starsift, succeed};
@@ -18,6 +20,12 @@ impl StandIn {
         Self(folder)
     }
 
+    /// Offers the stand-in as cuFFT too.
+    pub fn with_cufft(self) -> Self {
+        std::os::unix::fs::symlink("libcuda.so", self.0.path().join("libcufft.so")).unwrap();
+        self
+    }
+
     /// The binary on the stand-in, to be run in `folder`. Plant a fault with `.env("CUDA_STANDIN_...", ...)`.
     pub fn starsift(&self, folder: impl AsRef<Path>) -> Command {
         let mut command = starsift(folder);
@@ -26,14 +34,21 @@ impl StandIn {
     }
 }
 
-/// Runs `body` in a copy of the calling test whose driver is the stand-in, with these settings. A test that calls
-/// this several times runs, in each copy, only the body whose settings the copy has.
-pub fn with_standin(settings: &[(&str, &str)], body: impl FnOnce()) {
+/// Runs `body` in a copy of the calling test whose driver is the stand-in, with these settings, and gives its value.
+///
+/// The copy ends with `body`. On its way there, calls with other settings do nothing and give the default value.
+pub fn with_standin<T: Serialize + DeserializeOwned + Default>(
+    settings: &[(&str, &str)],
+    body: impl FnOnce() -> T,
+) -> T {
     const MARK: &str = "STARSIFT_TEST_SETTINGS";
     let mark = format!("{settings:?}");
     match env::var(MARK) {
-        Ok(chosen) if chosen == mark => body(),
-        Ok(_) => {}
+        Ok(chosen) if chosen == mark => {
+            print!("{MARK}{}", serde_json::to_string(&body()).unwrap());
+            std::process::exit(0)
+        }
+        Ok(_) => T::default(),
         Err(_) => {
             let (standin, test) = (StandIn::install(), std::thread::current().name().unwrap().to_owned());
             let mut copy = Command::new(env::current_exe().unwrap());
@@ -41,8 +56,9 @@ pub fn with_standin(settings: &[(&str, &str)], body: impl FnOnce()) {
             copy.env(MARK, mark).env("LD_LIBRARY_PATH", standin.0.path());
             copy.envs(settings.iter().map(|(name, value)| (format!("CUDA_STANDIN_{name}"), value)));
             let output = succeed(&mut copy);
-            assert!(String::from_utf8_lossy(&output.stdout).contains("1 passed"), "{test} did not run");
             eprint!("{}", String::from_utf8_lossy(&output.stderr));
+            let printed = String::from_utf8_lossy(&output.stdout);
+            serde_json::from_str(printed.split_once(MARK).expect("the copy ran the body").1).unwrap()
         }
     }
 }

@@ -13,23 +13,23 @@ use crate::detect::Job;
 use crate::plan::Length;
 use crate::screen::ScreenError;
 use crate::screen::bounds::FAINT;
+use crate::work_unit::MIN_FFT_LEN;
 
 /// A card's transform has up to three times the error that [`FAINT`] allows for, since its sines are good to only
 /// 5e-7. So a bin is faint here at nine times the power, where the error is the same share of its amplitude.
 const FAINT_ON_CARD: f64 = 9.0 * FAINT as f64;
 
-/// The energy of the samples before every eighth one.
-pub struct Energies(Vec<f64>);
+/// The energy of each run of samples as long as the shortest spectrum.
+pub struct Energies(Vec<f32>);
 
 impl Energies {
-    const STEP: usize = 8;
-
     pub fn new(samples: &[Complex32]) -> Self {
-        let sums = samples.chunks(Self::STEP).scan(0.0, |sum, run| {
-            *sum += f64::from(run.iter().map(Complex32::norm_sqr).sum::<f32>());
-            Some(*sum)
-        });
-        Self(std::iter::once(0.0).chain(sums).collect())
+        Self(samples.chunks(MIN_FFT_LEN).map(|run| run.iter().map(Complex32::norm_sqr).sum()).collect())
+    }
+
+    /// The mean power of each spectrum, which is its samples' energy at any drift rate (Parseval).
+    pub fn mean_powers(&self, fft_len: usize) -> Vec<f64> {
+        self.0.chunks(fft_len / MIN_FFT_LEN).map(|runs| runs.iter().copied().map(f64::from).sum()).collect()
     }
 }
 
@@ -39,15 +39,13 @@ pub struct Setup<'a> {
     pub length: &'a Length,
     pub shapes: Shapes,
     pub stream: &'a Arc<Stream>,
-    pub energies: &'a Energies,
+    pub mean_powers: Vec<f64>,
 }
 
 impl Setup<'_> {
-    /// The sum of a bin's powers over these spectra under which it is faint. A spectrum's mean power is its samples'
-    /// energy, at any drift rate (Parseval).
+    /// The sum of a bin's powers over these spectra under which it is faint.
     pub fn faint(&self, spectra: Range<usize>) -> f32 {
-        let before = |spectrum: usize| self.energies.0[spectrum * self.length.fft_len / Energies::STEP];
-        (FAINT_ON_CARD * (before(spectra.end) - before(spectra.start))) as f32
+        (FAINT_ON_CARD * self.mean_powers[spectra].iter().sum::<f64>()) as f32
     }
 
     /// The windows of this length, for blocks of so many bins.

@@ -4,6 +4,7 @@
 //! a *chunk* at a time, all on one stream. The searches leave *records* in one list, which the host reads once a batch.
 
 mod chunk;
+mod cufft;
 mod driver;
 mod gaussians;
 mod kernels;
@@ -18,6 +19,7 @@ mod transform;
 mod triplets;
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 pub use driver::CardInfo;
 pub use launch::KernelTimes;
@@ -77,6 +79,13 @@ impl Card {
     /// The same card, waiting for each launch and adding its time to `times`.
     pub fn timing_into(&self, times: Arc<Mutex<KernelTimes>>) -> Self {
         Self { times: Some(times), ..self.clone() }
+    }
+
+    /// How long cuFFT would take over a plan's transforms alone, at its best batch size for each length.
+    ///
+    /// It loads cuFFT, which no search does. [`ScreenError::Unavailable`] means that cuFFT is not installed.
+    pub fn cufft_time(&self, job: &Job) -> Result<Duration, ScreenError> {
+        cufft::time(&Stream::new(&self.context)?, job, self.memory_budget()?)
     }
 
     /// The memory that a search's buffers may take. Tasks that start together all see the same free memory, and the

@@ -77,7 +77,7 @@ impl CardScreen {
         let pipelines = plan.lengths.iter().zip(by_length).map(|(length, trials)| {
             let batch = most_trials.min(trials.len());
             let shapes = Shapes { samples: plan.samples, fft_len: length.fft_len, batch, limits };
-            let setup = Setup { job: &job, length, shapes, stream, energies: &energies };
+            let setup = Setup { job: &job, length, shapes, stream, mean_powers: energies.mean_powers(length.fft_len) };
             (batch > 0).then(|| Pipeline::new(&setup, trials, &filter)).transpose()
         });
         let pipelines = pipelines.collect::<Result<Vec<_>, _>>()?;
@@ -117,6 +117,12 @@ impl CardScreen {
         bars: &Bars,
     ) -> Result<Vec<Suspect>, ScreenError> {
         let plan = &self.job.plan;
+        if let Some(Record { trial, place, score, .. }) =
+            records.iter().find(|record| record.kind == kernels::WRONG_SUM)
+        {
+            let what = format!("spectrum {place} of trial {trial} has {score} times the power of its samples");
+            return Err(ScreenError::Miscomputed(what));
+        }
         let cell = |record: &Record| (record.trial, record.kind, record.place, record.window, record.part);
         records.sort_unstable_by_key(cell);
         let suspects = records.chunk_by(|one, next| cell(one) == cell(next)).map(|records| {

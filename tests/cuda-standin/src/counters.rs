@@ -12,6 +12,10 @@ macro_rules! counters {
         }
 
         impl Counters {
+            pub(crate) fn scaled(self, times: u64, over: u64) -> Self {
+                Self { $($name: (u128::from(self.$name) * u128::from(times) / u128::from(over)) as u64,)* }
+            }
+
             fn parse(line: &str) -> Option<Self> {
                 Some(Self { $($name: field(line, stringify!($name))?.parse().ok()?,)* })
             }

@@ -35,6 +35,7 @@
 //! | `FAIL_LAUNCH` | This launch gives 701 at once |
 //! | `FAIL_AFTER_LAUNCH` | This launch is accepted, and the next wait gives 719 |
 //! | `SKIP` | Launches of these kernels are accepted and do nothing |
+//! | `SAMPLE` | Launches of these kernels run only a few blocks, whose counters are scaled up to the grid |
 //! | `CORRUPT` | These kernels store wrong values |
 //! | `CORRUPT_FROM` | The first of their launches to go wrong; 1 by default |
 //! | `CORRUPT_WITH` | `high` (the default: 10⁹ as a float, or the largest 8- or 16-bit value) or `zero` |
@@ -46,6 +47,9 @@
 //!
 //! In the log, `device` is `-` for a call that concerns none, and `allocated` is the bytes in use on all devices.
 //! Events read a modelled clock, on which a launch takes 5 µs and a warp instruction 10 ps.
+//!
+//! The library also has the few entry points of cuFFT that a comparison with it needs, for a test that links it as
+//! `libcufft.so`. They check their arguments and move the clock, and transform nothing.
 
 mod alu;
 mod counters;

@@ -14,6 +14,7 @@ pub struct Settings {
     pub fail_launch: Option<u64>,
     pub fail_after_launch: Option<u64>,
     pub skip: Option<String>,
+    pub sample: Option<String>,
     pub corrupt: Option<String>,
     pub corrupt_from: u64,
     pub corruption: Corruption,
@@ -42,6 +43,7 @@ impl Settings {
             fail_launch: read("FAIL_LAUNCH"),
             fail_after_launch: read("FAIL_AFTER_LAUNCH"),
             skip: read("SKIP"),
+            sample: read("SAMPLE"),
             corrupt: read("CORRUPT"),
             corrupt_from: read("CORRUPT_FROM").unwrap_or(1),
             corruption: Corruption {

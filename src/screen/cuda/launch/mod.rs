@@ -5,6 +5,8 @@
 //! kernels' handles never leave this module, and Clippy refuses the driver's launch calls anywhere else.
 
 mod shapes;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::{CString, c_int};

@@ -183,9 +183,10 @@ impl Shapes {
         };
         let words = |layout: &FoldLayout| layout.bins * layout.stride + WARPS * layout.scratch;
         let fits = |layout: &FoldLayout, bytes: usize| (THREADS + words(layout)) * WORD_BYTES <= bytes;
-        // As many bins as leave room for several blocks on a multiprocessor.
+        // The more bins, the fewer lanes idle at a fold's end. Take as many as leave room for a second block.
+        let room = PLAIN_SHARED_BYTES.max(self.limits.shared_bytes / 2);
         let mut layouts = (0..=WARP.min(self.fft_len).ilog2()).rev().map(|log_bins| layout_for(1 << log_bins));
-        let layout = layouts.find(|layout| fits(layout, PLAIN_SHARED_BYTES)).unwrap_or_else(|| layout_for(1));
+        let layout = layouts.find(|layout| fits(layout, room)).unwrap_or_else(|| layout_for(1));
 
         let blocks = self.fft_len / layout.bins * windows.count() * layout.parts;
         let launch = if fits(&layout, self.limits.window_bytes) {

@@ -54,6 +54,8 @@ pub struct Driver {
     pub settings: Settings,
     /// Pinned memory, by address.
     pub pinned: HashMap<usize, Vec<Page>>,
+    /// The bytes that each of cuFFT's plans transforms.
+    pub fft_plans: HashMap<i32, usize>,
     initialised: bool,
     devices: Vec<Device>,
     /// The device that the present call has used, for the log.
@@ -76,6 +78,7 @@ impl Driver {
         };
         Self {
             pinned: HashMap::new(),
+            fft_plans: HashMap::new(),
             initialised: false,
             devices: (0..settings.devices).map(device).collect(),
             touched: None,
@@ -185,6 +188,7 @@ impl Driver {
             let corrupted = chosen(&settings.corrupt) && self.corruptible_launches >= settings.corrupt_from;
             let options = Options {
                 checks: settings.checks,
+                sampled: chosen(&settings.sample),
                 count_traffic: self.counters.is_some(),
                 corruption: corrupted.then_some(settings.corruption),
             };

@@ -16,6 +16,7 @@ macro_rules! entry_points {
     )*};
 }
 
+mod cufft;
 mod devices;
 mod kernels;
 mod memory;

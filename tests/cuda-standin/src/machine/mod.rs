@@ -19,6 +19,9 @@ use memory::Region;
 use shadow::Clock;
 use warp::Warp;
 
+/// About how many blocks of a sampled launch are run.
+const SAMPLED_BLOCKS: usize = 7;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Shape {
     pub grid: [u32; 3],
@@ -38,6 +41,8 @@ pub struct Options {
     pub checks: bool,
     /// Whether to count memory traffic, which takes time.
     pub count_traffic: bool,
+    /// Whether to run only a few blocks, and scale their counters up to the grid.
+    pub sampled: bool,
     pub corruption: Option<Corruption>,
 }
 
@@ -79,14 +84,17 @@ pub fn run(
         stores: 0,
     };
     let [columns, rows, layers] = shape.grid;
-    let mut indices = (0..layers).flat_map(|z| (0..rows).flat_map(move |y| (0..columns).map(move |x| [x, y, z])));
-    let outcome = indices.try_for_each(|index| {
+    let indices = (0..layers).flat_map(|z| (0..rows).flat_map(move |y| (0..columns).map(move |x| [x, y, z])));
+    let blocks = shape.grid.iter().map(|&size| size as usize).product::<usize>();
+    // An odd step, so that it does not keep time with a power of two in the grid.
+    let step = if options.sampled { (blocks / SAMPLED_BLOCKS) | 1 } else { 1 };
+    let outcome = indices.step_by(step).try_for_each(|index| {
         block.run(index, &mut warps).map_err(|fault| {
             Fault::new(fault.error, format!("kernel {}, block {index:?}, {}", kernel.name, fault.message))
         })
     });
     block.global.time = block.clock.tick();
-    outcome.map(|()| block.counters)
+    outcome.map(|()| block.counters.scaled(blocks as u64, blocks.div_ceil(step) as u64))
 }
 
 impl Block<'_> {
