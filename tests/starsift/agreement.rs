@@ -22,3 +22,13 @@ fn every_unit_matches_its_stock_result_on_the_cpu() {
         assert_matches_stock(unit.file_stem().unwrap().to_str().unwrap(), &result_of(&unit, &["--backend", "cpu"]));
     }
 }
+
+#[test]
+fn threads_and_vector_widths_change_no_byte() {
+    let result =
+        |flags: [&str; 2]| result_of(&testdata("five-kinds.wu"), &[&["--backend", "cpu"], &flags[..]].concat());
+    let one_thread = result(["--threads", "1"]);
+    for flags in [["--threads", "5"], ["--vectors", "avx2"], ["--vectors", "baseline"]] {
+        assert!(result(flags) == one_thread, "{flags:?}");
+    }
+}

@@ -3,12 +3,12 @@
 mod agreement;
 mod batches;
 mod cuda;
+mod detectors;
 mod reports;
 mod results;
 mod screens;
 #[cfg(target_os = "linux")]
 mod standin;
-mod stock;
 mod support;
 mod synth;
 #[cfg(target_os = "linux")]
