@@ -27,8 +27,9 @@ constexpr u32 AUTOCORR = 1;
 constexpr u32 GAUSSIAN = 2;
 constexpr u32 TRIPLET = 3;
 constexpr u32 PULSE = 4;
+constexpr u32 CARRIER = 5;
 /// A spectrum whose powers do not have the sum that they must.
-constexpr u32 WRONG_SUM = 5;
+constexpr u32 WRONG_SUM = 6;
 
 struct Trial {
     /// Sample j is turned by `rate * j * j / 2^64` of a circle.
@@ -107,6 +108,13 @@ struct PeakSearch {
     Peak* peaks;
     /// `[spectrum]`: what its sum must be. Null where that is not known.
     const float* sums;
+    Gate gate;
+};
+
+struct CarrierSearch {
+    Chunk chunk;
+    Records records;
+    const float* powers;
     Gate gate;
 };
 

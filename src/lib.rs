@@ -20,6 +20,7 @@ pub mod atomic_file;
 pub mod boinc;
 pub mod detect;
 pub mod plan;
+pub mod recording;
 pub mod report;
 pub mod result;
 pub mod screen;

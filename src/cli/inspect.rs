@@ -6,24 +6,33 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use starsift::plan::Plan;
+use starsift::recording::Recording;
 use starsift::result::{self, Kind, ResultFile, Sheet, words};
 use starsift::work_unit::WorkUnit;
 
+use super::recording::{self, SearchFlags};
 use super::{output, table};
 
-/// Show what a work unit or a result holds, and how much work a search would be
+/// Show what a work unit, a recording or a result holds, and how much work a search would be
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  starsift inspect unit.wu\n  starsift inspect result.sah --json")]
 pub struct Inspect {
-    /// A work unit or a result
+    /// A work unit, a recording or a result
     file: PathBuf,
     /// Print JSON, for scripts
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    recording: SearchFlags,
 }
 
 impl Inspect {
     pub fn execute(self) -> Result<ExitCode> {
+        if Recording::is_named_by(&self.file) {
+            output::print(recording::inspect::describe(&self.file, &self.recording, self.json)?)?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        self.recording.refuse_for(&self.file)?;
         output::print(self.describe().with_context(|| self.file.display().to_string())?)?;
         Ok(ExitCode::SUCCESS)
     }

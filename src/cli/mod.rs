@@ -15,10 +15,12 @@ mod devices;
 mod export;
 mod inspect;
 mod output;
+mod recording;
 mod report;
 mod resume;
 mod run;
 mod self_test;
+mod split;
 mod status;
 mod synth;
 mod table;
@@ -54,6 +56,7 @@ enum Command {
     AppInfo(app_info::AppInfo),
     Report(report::Report),
     Synth(synth::Synth),
+    Split(split::Split),
     Completions(completions::Completions),
 }
 
@@ -99,6 +102,7 @@ pub fn main() -> ExitCode {
         Command::AppInfo(command) => command.execute(),
         Command::Report(command) => command.execute(),
         Command::Synth(command) => command.execute(),
+        Command::Split(command) => command.execute(),
         Command::Completions(command) => command.execute(),
     };
     outcome.unwrap_or_else(|error| {

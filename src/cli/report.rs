@@ -9,20 +9,25 @@ use starsift::detect::Job;
 use starsift::report;
 use starsift::work_unit::WorkUnit;
 
-use super::output;
+use super::output::{self, Format};
+use super::recording::{self, SourceFlags};
 
 /// Draw a result's signals on one web page that needs no network
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  starsift report result.sah --input unit.wu -o report.html")]
+#[command(after_help = "Examples:
+  starsift report result.sah --input unit.wu -o report.html
+  starsift report hits.csv --input capture.sigmf-meta -o report.html")]
 pub struct Report {
-    /// The result (.sah)
+    /// A work unit's result (.sah), or a recording's (.csv or .json)
     result: PathBuf,
-    /// The work unit that was searched; it adds waterfalls and spectra
+    /// The work unit or recording that was searched; it adds waterfalls and spectra
     #[arg(long, value_name = "FILE")]
     input: Option<PathBuf>,
     /// The page to write
     #[arg(short, long, value_name = "OUT.html")]
     output: PathBuf,
+    #[command(flatten)]
+    recording: SourceFlags,
 }
 
 impl Report {
@@ -33,6 +38,11 @@ impl Report {
             "{}: the name after -o must end in .html",
             self.output.display()
         );
+        if let Some(format) = Format::of(&self.result) {
+            let input = self.input.as_deref();
+            let page = recording::report::page(&self.result, format, input, &self.recording, &self.output)?;
+            return output::save(&self.output, page.to_html()?).map(|()| ExitCode::SUCCESS);
+        }
         let result = output::read_result(&self.result)?;
         let page = match &self.input {
             None => report::page(&result, None)?,

@@ -1,4 +1,4 @@
-//! `starsift run`: search work units.
+//! `starsift run`: search work units or recordings.
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -7,25 +7,28 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use starsift::atomic_file;
 use starsift::detect::Job;
+use starsift::recording::Recording;
 use starsift::result::{Folder, ResultError, ResultFile, SearchResult, Sheet};
 use starsift::search::Engine;
 use starsift::work_unit::WorkUnit;
 
 use super::output::{self, Format};
+use super::recording::{self, SearchFlags};
 use super::resume::CheckpointFlags;
 use super::{EngineFlags, batch, table};
 
 /// The most reported signals that are listed after a search.
 const MAX_ROWS: usize = 100;
 
-/// Search work units and write their results
+/// Search work units or recordings, and write their results
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   starsift run unit.wu -o result.sah
   starsift run unit.wu -o signals.csv
-  starsift run units/*.wu -o results/")]
+  starsift run units/*.wu -o results/
+  starsift run capture.sigmf-meta -o hits.csv")]
 pub struct Run {
-    /// The work units
+    /// The work units or recordings
     #[arg(required = true, value_name = "FILE")]
     pub(super) files: Vec<PathBuf>,
     /// A file ending in .sah, .csv or .json, or a folder, in which finished units are skipped [default: NAME.sah here]
@@ -35,10 +38,16 @@ pub struct Run {
     pub(super) engine: EngineFlags,
     #[command(flatten)]
     pub(super) checkpoints: CheckpointFlags,
+    #[command(flatten)]
+    pub(super) recording: SearchFlags,
 }
 
 impl Run {
     pub fn execute(self) -> Result<ExitCode> {
+        if self.files.iter().any(|file| Recording::is_named_by(file)) {
+            return recording::run::execute(&self, self.output.as_deref());
+        }
+        self.recording.refuse_for(&self.files[0])?;
         let names_a_file =
             |path: &Path| Format::of(path).is_some() || output::ends_in(path, "sah") || atomic_file::is_stream(path);
         match (&self.files[..], self.output.as_deref()) {

@@ -2,6 +2,7 @@
 
 use starsift::atomic_file::WriteError;
 use starsift::screen::ScreenError;
+use starsift::search::RecordingSearchError;
 use starsift::work_unit::WorkUnitError;
 
 /// The status for a command that failed with this error.
@@ -25,5 +26,9 @@ pub fn of(error: &anyhow::Error) -> u8 {
     (error.downcast_ref().map(of_unit))
         .or(error.downcast_ref().map(of_write))
         .or(error.downcast_ref().map(of_screen))
+        .or(match error.downcast_ref() {
+            Some(RecordingSearchError::Screen(error)) => Some(of_screen(error)),
+            _ => None,
+        })
         .unwrap_or(1)
 }

@@ -4,6 +4,7 @@
 
 pub(crate) mod autocorr;
 mod baseline;
+mod carrier;
 mod fields;
 pub(crate) mod gaussian;
 pub(crate) mod pulse;
@@ -14,6 +15,7 @@ pub(crate) mod triplet;
 use num_complex::Complex32;
 use serde::{Deserialize, Serialize};
 
+pub use carrier::local_peaks;
 pub use spectra::Spectra;
 pub(crate) use spectra::turn;
 
@@ -46,6 +48,12 @@ impl Job {
         baseline::flatten(&mut samples, header.analysis.bsmooth_chunk_size, header.analysis.bsmooth_boxcar_length);
         let transforms = spectra::Transforms::new(&plan);
         Ok(Self { header, header_text, plan, samples, source_hash, transforms })
+    }
+
+    /// A job for a piece of a recording, whose noise is level already, with a power of 1.
+    pub(crate) fn of_level_samples(header: Header, plan: Plan, samples: Vec<Complex32>) -> Self {
+        let transforms = spectra::Transforms::new(&plan);
+        Self { header, header_text: Vec::new(), plan, samples, source_hash: 0, transforms }
     }
 }
 
@@ -89,6 +97,7 @@ impl Spectra<'_> {
         let mut examined = match *cell {
             Cell::Spike { spectrum } => spike::examine(&at, self, spectrum as usize),
             Cell::Autocorr { spectrum } => autocorr::examine(&at, self, spectrum as usize),
+            Cell::Carrier => carrier::examine(self),
             Cell::Gaussian { bin } => gaussian::examine(&at, self, bin as usize),
             Cell::Triplet { bin, window } => triplet::examine(&at, self, bin as usize, window as usize, room),
             Cell::Pulse { bin, window, ref periods } => {

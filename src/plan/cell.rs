@@ -27,6 +27,8 @@ pub enum Cell {
         window: u32,
         periods: Range<u32>,
     },
+    /// All the bins of a trial, bin 0 too.
+    Carrier,
 }
 
 impl Cell {
@@ -37,6 +39,7 @@ impl Cell {
             Self::Gaussian { .. } => Kind::Gaussian,
             Self::Triplet { .. } => Kind::Triplet,
             Self::Pulse { .. } => Kind::Pulse,
+            Self::Carrier => Kind::Carrier,
         }
     }
 
@@ -48,6 +51,7 @@ impl Cell {
             Self::Gaussian { bin } => [1, bin, 0, 0],
             Self::Triplet { bin, window } => [2, bin, window, 0],
             Self::Pulse { bin, window, .. } => [2, bin, window, 1],
+            Self::Carrier => [3, 0, 0, 0],
         }
     }
 }
@@ -62,6 +66,7 @@ impl Plan {
             Kind::Gaussian => length.gaussians,
             Kind::Pulse => trial.folds,
             Kind::Triplet => length.triplets,
+            Kind::Carrier => length.carriers.is_some(),
         }
     }
 
@@ -84,6 +89,7 @@ impl Plan {
                 cells.extend(period_count.map(|count| Cell::Pulse { bin, window, periods: 0..count }));
             }
         }
+        cells.extend(length.carriers.map(|_| Cell::Carrier));
         cells
     }
 }

@@ -2,17 +2,21 @@
 //!
 //! A plan is pure data, worked out from a header alone.
 
+mod carrier;
 mod cell;
 mod folds;
 mod gamma;
 mod gaussian;
+mod piece;
 mod windows;
 
 use std::ops::Range;
 
+pub use carrier::Carriers;
 pub use cell::Cell;
 pub use folds::{Folds, Period};
 pub use gaussian::GaussianModel;
+pub use piece::{BySearch, PieceSearch, Stage};
 pub use windows::Windows;
 
 use crate::work_unit::{Header, WorkUnitError};
@@ -38,6 +42,13 @@ pub struct Trial {
     pub folds: bool,
 }
 
+impl Trial {
+    /// Sorts trials as a plan lists them.
+    fn order(&self) -> (i64, bool, u8) {
+        (self.drift_index.abs(), self.drift_index < 0, self.length_index)
+    }
+}
+
 /// What the trials of one FFT length search for.
 #[derive(Debug)]
 pub struct Length {
@@ -48,6 +59,8 @@ pub struct Length {
     pub autocorrs: bool,
     pub gaussians: bool,
     pub triplets: bool,
+    /// Only in a recording. A length that searches for carriers searches for nothing else.
+    pub carriers: Option<Carriers>,
     /// The stretches of time in which triplets and pulses are sought.
     pub windows: Windows,
     /// How a window is folded, where any trial of this length folds.
@@ -199,6 +212,7 @@ impl<'a> Sweep<'a> {
             autocorrs: analysis.autocorr_per_spectrum > 0 && fft_len == analysis.autocorr_fftlen,
             gaussians: gaussians && !gaussian.centres.is_empty(),
             triplets: (least_triplet_window..=analysis.triplet_max).contains(&windows.len),
+            carriers: None,
             folds: folds.then(|| Folds::new(windows.len, analysis.pulse_thresh as f32)).flatten(),
             windows,
             drift_step: analysis.chirp_resolution / (search_s * fft_s),
@@ -229,7 +243,7 @@ impl<'a> Sweep<'a> {
                 trials.extend([index, -index].map(|drift_index| Trial { drift_index, length_index, folds }));
             }
         }
-        trials.sort_by_key(|trial| (trial.drift_index.abs(), trial.drift_index < 0, trial.length_index));
+        trials.sort_by_key(Trial::order);
         trials.dedup_by_key(|trial| (trial.drift_index, trial.length_index));
         if trials.is_empty() {
             let problem = "gives no trial: one needs a chirp_limit of 0 or more, and fft_len_flags of a length in use";

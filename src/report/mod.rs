@@ -7,6 +7,7 @@ mod figures;
 mod heatmap;
 mod page;
 pub mod plot;
+pub mod recording;
 mod source;
 mod waterfall;
 
@@ -82,6 +83,7 @@ pub fn describe(kind: Kind) -> (&'static str, &'static str) {
         Kind::Gaussian => ("Gaussians", "A tone that rises and falls as the beam passes over its source."),
         Kind::Pulse => ("Pulses", "Bursts at a steady period, which may show only when they are added up."),
         Kind::Triplet => ("Triplets", "Three strong bursts, evenly spaced, at one frequency."),
+        Kind::Carrier => ("Carriers", "A lasting tone, steady or drifting, whose power is added up along its track."),
     }
 }
 

@@ -32,6 +32,8 @@ pub fn style(kind: Kind) -> (Colour, Mark) {
         Kind::Gaussian => (Colour(0x3d, 0xd6, 0xa0), Mark::Square),
         Kind::Pulse => (Colour(0xff, 0x9f, 0x43), Mark::Triangle),
         Kind::Triplet => (Colour(0xf0, 0xe4, 0x42), Mark::Wedge),
+        // No page has both Gaussians and carriers.
+        Kind::Carrier => style(Kind::Gaussian),
     }
 }
 

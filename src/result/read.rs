@@ -173,6 +173,7 @@ fn signal(element: &Element, kind: Kind) -> Result<Signal, String> {
             profile: profile(element)?,
         },
         Kind::Triplet => Detail::Triplet { period_s: field(element, "period")? },
+        Kind::Carrier => return Err("a work unit is never searched for carriers".to_owned()),
     };
     Ok(Signal {
         peak_power: field(element, "peak_power")?,

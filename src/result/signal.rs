@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::work_unit::Header;
 
-/// The five kinds of signal.
+/// The kinds of signal: five in work units, and one more in recordings.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
@@ -18,10 +18,12 @@ pub enum Kind {
     Pulse,
     /// Three evenly spaced bursts.
     Triplet,
+    /// Power in one bin all along a stretch. Only recordings are searched for it.
+    Carrier,
 }
 
 impl Kind {
-    /// Every kind, in the order in which results list the best of each.
+    /// Every kind in a work unit, in the order in which results list the best of each.
     pub const ALL: [Self; 5] = [Self::Spike, Self::Autocorr, Self::Gaussian, Self::Pulse, Self::Triplet];
 
     /// The kind's name, which is also its tag in a result.
@@ -32,6 +34,7 @@ impl Kind {
             Self::Gaussian => "gaussian",
             Self::Pulse => "pulse",
             Self::Triplet => "triplet",
+            Self::Carrier => "carrier",
         }
     }
 }

@@ -67,7 +67,7 @@ impl Suspect {
             Kind::Autocorr => bars.autocorr,
             Kind::Gaussian => bars.gaussian,
             Kind::Pulse => bars.pulse,
-            Kind::Triplet => 0.0,
+            Kind::Triplet | Kind::Carrier => 0.0,
         };
         let score = examined.top_score.unwrap_or(f32::NEG_INFINITY);
         let in_range = score >= *at_least && (score <= *at_most || score < bar);

@@ -5,6 +5,7 @@ mod confirm;
 mod drive;
 mod engine;
 mod findings;
+mod recording;
 mod sizer;
 
 use std::collections::VecDeque;
@@ -19,6 +20,7 @@ pub use checkpoint::{Checkpoint, Identity, Unusable};
 pub use drive::{Ending, Resumable, Supervisor, drive};
 pub use engine::{Backend, Engine, Options};
 pub use findings::Findings;
+pub use recording::{RECORDING_KINDS, RecordingSearch, RecordingSearchError, RecordingState, Workload};
 pub use sizer::Sizer;
 
 use crate::detect::Job;

@@ -65,6 +65,7 @@ impl Request {
             Kind::Gaussian => (-0.22, -0.85, 0.55, 9.0),
             Kind::Pulse => (0.14, 0.5, 0.35, 7.5),
             Kind::Triplet => (-0.37, 0.4, 0.75, 16.0),
+            Kind::Carrier => return Err(RequestError::NotSearched(kind)),
         };
         let trials = || plan.trials.iter().enumerate().filter(|(_, trial)| plan.searches(trial, kind));
         let unsuitability = |length: &Length| match kind {
@@ -116,7 +117,7 @@ fn shape(kind: Kind, length: &Length, time: f64) -> (Shape, f64) {
     let spectrum = (time as usize).min(length.spectra - 1);
     let bursts = |first: usize, period: usize, count| Shape::Bursts { first, period: period as f64, count };
     match kind {
-        Kind::Spike => (Shape::spike(spectrum), spectrum as f64 + 0.5),
+        Kind::Spike | Kind::Carrier => (Shape::spike(spectrum), spectrum as f64 + 0.5),
         Kind::Autocorr => (Shape::Echo { spectrum, delay: length.fft_len * 3 / 8 }, spectrum as f64 + 0.5),
         Kind::Gaussian => (Shape::Gaussian { centre: time / length.spectra as f64 }, time),
         Kind::Pulse => {
@@ -165,7 +166,7 @@ impl Planted {
         let drift_error = self.plant.drift_hz_per_s - job.plan.drift_hz_per_s(trial);
         let wanted = (self.plant.bin + drift_error * self.offset_s * fft_len / job.plan.sample_rate).round();
         let near = |cell: &Cell| match *cell {
-            Cell::Spike { .. } | Cell::Autocorr { .. } => true,
+            Cell::Spike { .. } | Cell::Autocorr { .. } | Cell::Carrier => true,
             Cell::Gaussian { bin } | Cell::Triplet { bin, .. } | Cell::Pulse { bin, .. } => {
                 f64::from(bin) == wanted.rem_euclid(fft_len)
             }

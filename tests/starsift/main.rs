@@ -4,6 +4,7 @@ mod agreement;
 mod batches;
 mod cuda;
 mod detectors;
+mod recordings;
 mod reports;
 mod results;
 mod screens;

@@ -4,6 +4,7 @@
 //! in a vector's lanes, so the searches along time need no shuffles.
 
 mod batch;
+mod carrier;
 mod gaussian;
 mod lanes;
 mod length;

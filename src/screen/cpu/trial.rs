@@ -21,7 +21,7 @@ pub(super) struct Scratch<S: Simd> {
     pub work: Work<S>,
     /// Each is at least a block of the longest transform so far.
     pub blocks: [Vec<Complexes<S>>; 3],
-    table: Vec<S::f32s>,
+    pub table: Vec<S::f32s>,
 }
 
 impl<S: Simd> Default for Scratch<S> {
@@ -38,7 +38,7 @@ pub(super) fn sized<T: Clone>(buffer: &mut Vec<T>, len: usize, fill: T) -> &mut 
 
 /// Whether a trial searches along time, and so needs all its spectra at once.
 pub(super) fn searches_along_time(length: &Length) -> bool {
-    length.gaussians || length.triplets || length.folds.is_some()
+    length.gaussians || length.triplets || length.folds.is_some() || length.carriers.is_some()
 }
 
 pub(super) struct TrialSearch<'a, S: Simd> {
@@ -58,6 +58,9 @@ impl<S: Simd> TrialSearch<'_, S> {
     /// Screens some spectra of the trial: all of them, if it searches along time.
     pub fn run(&self, spectra: Range<usize>, scratch: &mut Scratch<S>) -> Vec<Suspect> {
         let (length, mut suspects) = (self.length(), Vec::new());
+        if let Some(carriers) = length.carriers {
+            return Vec::from_iter(self.carrier(carriers, scratch));
+        }
         let (kept_rows, stride) = (searches_along_time(length), row_stride::<S>(length.fft_len));
         let rows = if kept_rows { length.spectra } else { 1 };
         let table = sized(&mut scratch.table, rows * stride, S::f32s::splat(self.simd, 0.0));

@@ -3,6 +3,7 @@
 //! A batch's trials are sorted by FFT length. Each length's go through its transform and then through its searches,
 //! a *chunk* at a time, all on one stream. The searches leave *records* in one list, which the host reads once a batch.
 
+mod carriers;
 mod chunk;
 mod cufft;
 mod driver;

@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use super::carriers::Carriers;
 use super::chunk::{Chunk, Needs, Setup, Workspace};
 use super::gaussians::{self, Gaussians};
 use super::kernels::{self, FindAutocorrs, FindSpikes, Record, Records};
@@ -29,6 +30,7 @@ pub struct Pipeline {
     gaussians: Option<Gaussians>,
     triplets: Option<Triplets>,
     pulses: Option<Pulses>,
+    carriers: Option<Carriers>,
 }
 
 /// A batch on its way to the card.
@@ -47,7 +49,7 @@ impl Pipeline {
     pub fn new(setup: &Setup, trials: Vec<kernels::Trial>, filter: &GaussianFilter) -> Result<Self, ScreenError> {
         let (length, analysis) = (setup.length, &setup.job.header.analysis);
         let folds = length.folds.as_ref().filter(|_| trials.iter().any(|trial| trial.folds != 0));
-        let keeps_powers = length.gaussians || length.triplets || folds.is_some();
+        let keeps_powers = length.gaussians || length.triplets || folds.is_some() || length.carriers.is_some();
         Ok(Self {
             shapes: setup.shapes,
             trials_on_card: Buffer::holding(setup.stream, &trials)?,
@@ -58,6 +60,7 @@ impl Pipeline {
             gaussians: length.gaussians.then(|| Gaussians::new(setup, filter)).transpose()?,
             triplets: length.triplets.then(|| Triplets::new(setup)).transpose()?,
             pulses: folds.map(|folds| Pulses::new(setup, folds)).transpose()?,
+            carriers: length.carriers.map(|search| Carriers::new(setup, search.thresh)).transpose()?,
         })
     }
 
@@ -95,11 +98,14 @@ impl Pipeline {
             if let Some(pulses) = &self.pulses {
                 pulses.run(&chunk, bars.pulse)?;
             }
+            if let Some(carriers) = &self.carriers {
+                carriers.run(&chunk)?;
+            }
         }
         Ok(())
     }
 
-    /// The suspect, if any, that the records of one cell amount to. Only a Gaussian's has more than one.
+    /// The suspect, if any, that the records of one cell amount to. Only a Gaussian's or a carrier's has several.
     ///
     /// The outer `None` is for records that name no cell of this length, which only a faulty card leaves.
     pub fn suspect(&self, plan: &Plan, records: &[Record], bars: &Bars) -> Option<Option<Suspect>> {
@@ -122,6 +128,7 @@ impl Pipeline {
                 Some(Some(Suspect::unscored(trial, Cell::Triplet { bin: place, window })))
             }
             kernels::PULSE if is_bin => self.pulses.as_ref()?.suspect(record).map(Some),
+            kernels::CARRIER => Some(self.carriers.as_ref()?.suspect(records)),
             _ => None,
         }
     }

@@ -145,6 +145,11 @@ impl Shapes {
         self.launch(self.spectra().div_ceil(K::THREADS), 0)
     }
 
+    /// A thread for each bin.
+    pub fn carriers(&self) -> Result<Launch<kernels::FindCarriers>, ScreenError> {
+        self.launch(self.fft_len.div_ceil(THREADS), 0)
+    }
+
     /// The Gaussian search, and the bins in a block. Short lengths have long sums and few bins, so theirs take fewer.
     pub fn gaussians(
         &self,
