@@ -9,6 +9,7 @@ use starsift::search::{Backend, Engine, Options};
 
 /// List the processors that can search here
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  starsift devices")]
 pub struct Devices;
 
 impl Devices {

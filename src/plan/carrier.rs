@@ -12,7 +12,7 @@ pub struct Carriers {
 
 impl Carriers {
     /// The search whose threshold has this [rarity](Self::rarity).
-    pub(super) fn new(spectra: usize, rarity: f64) -> Self {
+    pub(crate) fn new(spectra: usize, rarity: f64) -> Self {
         let spectra = spectra as f64;
         Self { spectra, thresh: (level_of_rarity(spectra, rarity) / spectra) as f32 }
     }

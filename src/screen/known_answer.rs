@@ -1,7 +1,7 @@
 //! Holds a screen to `detect` on small jobs of noise and planted signals.
 //!
 //! During a search, `detect` sees only what a screen hands it, so a device that *misses* signals shows only here. The
-//! thresholds for spikes and autocorrelations are set so low that nearly every spectrum is a suspect, and so the
+//! thresholds for spikes, autocorrelations and carriers are set so low that nearly every spectrum is a suspect, and so the
 //! screen's score for each one is checked.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use super::{Device, Exhaustive, ScreenError, Suspect};
 use crate::detect::{Job, Place, Spectra};
-use crate::plan::{GaussianModel, Length, Plan, Trial};
+use crate::plan::{Carriers, GaussianModel, Length, Plan, Trial};
 use crate::result::Kind;
 use crate::screen::Bars;
 use crate::synth::{self, Plant, Recipe, Shape};
@@ -27,13 +27,16 @@ pub struct Case {
     /// The sum of the FFT lengths.
     pub fft_lens: usize,
     pub autocorr_len: usize,
+    /// Whether it searches for a recording's carriers, in place of a work unit's signals.
+    pub carriers: bool,
 }
 
 /// The first has the folds. Between them they run every kernel of a card but the one for the longest windows.
-const QUICK: [Case; 3] = [
-    Case { samples: 4096, angle_range: TRACKING, fft_lens: 8 + 64, autocorr_len: 8 },
-    Case { samples: 32768, angle_range: DRIFTING, fft_lens: 512 + 8192 + 16384 + 32768, autocorr_len: 512 },
-    Case { samples: 16384, angle_range: DRIFTING, fft_lens: 16384, autocorr_len: 16384 },
+const QUICK: [Case; 4] = [
+    Case::new(4096, TRACKING, 8 + 64, 8),
+    Case::new(32768, DRIFTING, 512 + 8192 + 16384 + 32768, 512),
+    Case::new(32768, DRIFTING, 32768, 32768),
+    Case { carriers: true, ..Case::new(4096, TRACKING, 512, 0) },
 ];
 
 /// The known-answer test. It takes some milliseconds.
@@ -47,13 +50,18 @@ pub fn check_folds(device: &dyn Device) -> Result<(), ScreenError> {
 }
 
 impl Case {
-    /// Cases of one FFT length, in up to `most_samples`, that between them run every search that it can have.
-    pub fn all_of(fft_len: usize, most_samples: usize) -> [Self; 3] {
+    const fn new(samples: usize, angle_range: f64, fft_lens: usize, autocorr_len: usize) -> Self {
+        Self { samples, angle_range, fft_lens, autocorr_len, carriers: false }
+    }
+
+    /// Cases of one FFT length, in up to `most_samples`, that between them run every search that it can have. The
+    /// last has the longest folds.
+    pub fn all_of(fft_len: usize, most_samples: usize) -> [Self; 4] {
         let case = |spectra: usize, angle_range, autocorr_len| {
-            let samples = (spectra * fft_len).max(1024).min(most_samples).max(fft_len);
-            Self { samples, angle_range, fft_lens: fft_len, autocorr_len }
+            Self::new((spectra * fft_len).max(1024).min(most_samples).max(fft_len), angle_range, fft_len, autocorr_len)
         };
-        [case(64, DRIFTING, 0), case(256, DRIFTING, fft_len), case(1024, TRACKING, 0)]
+        let carriers = Self { carriers: true, ..case(8, TRACKING, 0) };
+        [carriers, case(64, DRIFTING, 0), case(256, DRIFTING, fft_len), case(1024, TRACKING, 0)]
     }
 
     /// Fails where the screen misses a reported or a best signal, or gives a range that the true score is outside.
@@ -88,6 +96,13 @@ impl Case {
         let mut job = Job::new(WorkUnit { samples: recipe.samples(), header: recipe.header, header_text: Vec::new() })?;
         let at = |drift_index| plan.trials.iter().map(move |trial| Trial { drift_index, ..*trial });
         job.plan.trials = at(drift_index).chain(at(-drift_index)).collect();
+        if self.carriers {
+            for length in &mut job.plan.lengths {
+                (length.spikes, length.triplets, length.folds) = (false, false, None);
+                length.carriers = Some(Carriers::new(length.spectra, 0.0));
+            }
+            job.plan.trials.iter_mut().for_each(|trial| trial.folds = false);
+        }
         Ok(job)
     }
 }
@@ -97,7 +112,7 @@ fn plants(plan: &Plan, length: &Length, drift_hz_per_s: f64) -> impl Iterator<It
     let bursts = |count: usize| Shape::Bursts { first: 1, period: (window_len / (count + 1) as f64).floor(), count };
     let per_element = plan.gaussian.spectra_per_element(length.spectra) as f64;
     let plants = [
-        (length.gaussians && per_element == 1.0, Shape::Gaussian { centre: 0.4 }, 1, 5.0),
+        (length.gaussians && per_element == 1.0, Shape::Gaussian { centre: 0.4 }, 1, 12.0),
         (length.triplets, bursts(3), 4, 60.0),
         (length.folds.is_some(), bursts(5), 7, 25.0),
     ];
@@ -134,9 +149,17 @@ impl Answers {
         let (examined, kind) = (suspect.examine(spectra, bars, usize::MAX)?, suspect.cell.kind());
         self.reported.extend(examined.reported.iter().map(|detection| (detection.place, kind)));
         for detection in examined.reported.iter().chain(&examined.unreported) {
-            self.best.entry(kind).and_modify(|best| *best = best.max(detection.score)).or_insert(detection.score);
+            self.offer(kind, detection.score);
+        }
+        // `detect` gives a carrier only a score.
+        if let Some(score) = examined.top_score.filter(|_| kind == Kind::Carrier) {
+            self.offer(kind, score);
         }
         Ok(())
+    }
+
+    fn offer(&mut self, kind: Kind, score: f32) {
+        self.best.entry(kind).and_modify(|best| *best = best.max(score)).or_insert(score);
     }
 }
 
@@ -149,7 +172,8 @@ mod tests {
     fn holds_a_signal_of_every_kind() {
         let answers = QUICK.map(|case| Answers::of(&Exhaustive, &Arc::new(case.job().unwrap())).unwrap());
         let kinds: BTreeSet<Kind> = answers.iter().flat_map(|found| &found.reported).map(|(_, kind)| *kind).collect();
-        assert_eq!(Vec::from_iter(kinds), [Kind::Spike, Kind::Autocorr, Kind::Gaussian, Kind::Triplet, Kind::Pulse]);
+        assert_eq!(kinds, Kind::ALL.into());
+        assert!(answers.iter().any(|found| found.best.contains_key(&Kind::Carrier)));
     }
 
     #[test]

@@ -11,6 +11,7 @@ fn stage(kind: Kind) -> Stage {
         Kind::Spike | Kind::Autocorr => Stage::new(kind, 1 << 15, 4096, 2, false),
         Kind::Gaussian => Stage::new(kind, 1 << 15, 512, 2, true),
         Kind::Triplet | Kind::Pulse => Stage::new(kind, 1 << 15, 128, 2, false),
+        Kind::Carrier => unreachable!("work units have no carrier search"),
     }
 }
 
@@ -63,7 +64,7 @@ macro_rules! pairs {
 pairs! {
     spike: Spike at 2.0,
     autocorr: Autocorr at 2.0,
-    gaussian: Gaussian at 1.5,
+    gaussian: Gaussian at 2.0,
     triplet: Triplet at 2.0,
     pulse: Pulse at 2.0,
 }

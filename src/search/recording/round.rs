@@ -173,7 +173,8 @@ impl Judge<'_> {
             (Cell::Carrier, _) => peaks(spectra.carrier_scores(), all),
             (&Cell::Spike { spectrum }, Some(_)) => peaks(spectra.spike_scores(spectrum as usize), one(spectrum)),
             (&Cell::Autocorr { spectrum }, Some((score, _, &Detail::Autocorr { delay_s }))) => {
-                vec![hit(length.fft_len / 2, one(spectrum), score, Some(delay_s))]
+                // A work unit's delay counts half cycles of the ripple, so it is twice the time to the echo.
+                vec![hit(length.fft_len / 2, one(spectrum), score, Some(delay_s / 2.0))]
             }
             (&Cell::Pulse { bin, .. }, Some((score, _, &Detail::Pulse { period_s, .. }))) => {
                 vec![hit(bin as usize, all, score, Some(period_s.into()))]

@@ -46,7 +46,7 @@ fn without_its_kernel_each_kind_of_signal_is_lost() {
         });
         // Noise spoils most fits, so there are many Gaussians.
         let gaussians = (1..30).map(|step| Request {
-            strength: Some(5.0),
+            strength: Some(12.0),
             frequency_hz: Some(-50.0 * f64::from(step)),
             ..Request::new(Kind::Gaussian)
         });

@@ -17,7 +17,7 @@ use starsift::work_unit::{Chirp, Header, MAX_SIGNALS};
 
 use super::{assert_misses_nothing, job};
 
-/// A unit that searches for one kind of signal, besides spikes, at one FFT length.
+/// A unit that searches for one kind of signal at one FFT length.
 pub struct Stage {
     kind: Kind,
     pub header: Header,
@@ -86,6 +86,7 @@ impl Stage {
                     Cell::Pulse { bin: whole_bin, window: window as u32, periods: 0..folds.period_count() as u32 };
                 (Shape::Bursts { first, period, count }, power, cell)
             }
+            Kind::Carrier => unreachable!("work units have no carrier search"),
         };
         let drift_hz_per_s = self.plan.drift_hz_per_s(&self.plan.trials[trial]);
         Target { plant: Plant { shape, fft_len: length.fft_len, bin, drift_hz_per_s, power }, trial, cell }
@@ -138,6 +139,7 @@ pub fn at_the_edges(engine: &Engine, kind: Kind) {
         Kind::Spike | Kind::Autocorr => Stage::new(kind, 1 << 14, 4096, 14, false),
         Kind::Gaussian => Stage::new(kind, 1 << 14, 256, 4, true),
         Kind::Triplet | Kind::Pulse => Stage::new(kind, 1 << 16, 64, 4, true),
+        Kind::Carrier => unreachable!("work units have no carrier search"),
     };
     let (last_trial, last_bin) = (*stage.trials().last().unwrap(), (stage.plan.lengths[0].fft_len - 1) as f64);
     for (when, what) in [(0.0, 0.0), (1.0, 1.0), (0.0, 1.0), (1.0, 0.0)] {
@@ -193,6 +195,7 @@ fn crowded_unit(kind: Kind, seed: u64, most_samples: usize) -> (Arc<Job>, usize)
             (1 << 17, 512, 2, false),
             (1 << 18, 64, 1, false),
         ],
+        Kind::Carrier => unreachable!("work units have no carrier search"),
     };
     let stages: Vec<_> = stages.iter().filter(|stage| stage.0 <= most_samples).collect();
     let &(samples, fft_len, steps, drifting) = stages[seed as usize % stages.len()];
