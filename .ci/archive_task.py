@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import boinc_harness as harness  # type: ignore[import-not-found]
+import boinc_harness as harness
 
 
 class ArchiveRig(harness.Rig):  # type: ignore[misc]

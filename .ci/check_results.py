@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-import compare_results as oracle  # type: ignore[import-not-found]
+import compare_results as oracle
 import pandas
 
 ELEMENT = re.compile(rf"<((?:best_)?(?:{'|'.join(oracle.KINDS)}))>.*?</\1>", re.DOTALL)
@@ -58,11 +58,13 @@ def check_exports(binary: str, result: Path, folder: Path) -> None:
         subprocess.run([binary, "export", "named.sah", "-o", name], cwd=folder, capture_output=True, check=True)
     from_json = pandas.DataFrame(pandas.read_json(folder / "out.json")["signals"].to_list())
     for frame, name in ((pandas.read_csv(folder / "out.csv"), "'" + NAME), (from_json, NAME)):
-        tags = [("best_" if best else "") + kind for best, kind in zip(frame["best"], frame["kind"])]
+        tags = [("best_" if best else "") + kind for best, kind in zip(frame["best"], frame["kind"], strict=True)]
         assert frame["best"].dtype == bool and tags == [signal["kind"] for signal in expected], result
         assert (frame["frequency_hz"] - [signal["detection_freq"] for signal in expected]).abs().max() < 1e-4, result
         dates = pandas.DatetimeIndex(frame["utc"]).to_julian_date()
-        assert max(abs(date - signal["time"]) for date, signal in zip(dates, expected)) < 0.02 / 86400, result
+        assert max(abs(date - signal["time"]) for date, signal in zip(dates, expected, strict=True)) < 0.02 / 86400, (
+            result
+        )
         assert set(frame["work_unit"]) == {name}, result
 
 

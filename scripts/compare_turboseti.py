@@ -21,11 +21,11 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-import h5py  # type: ignore[import-untyped]
+import h5py
 import numpy as np
 from numpy.typing import NDArray
-from scipy import optimize, special, stats  # type: ignore[import-untyped]
-from turbo_seti.find_doppler import find_doppler  # type: ignore[import-untyped]
+from scipy import optimize, special, stats
+from turbo_seti.find_doppler import find_doppler
 
 SAMPLES = 1 << 20
 SAMPLE_RATE = 9765.625
@@ -56,7 +56,7 @@ class Track:
 
 
 def noise(random: np.random.Generator) -> Samples:
-    return (random.standard_normal(2 * SAMPLES) / np.sqrt(2)).astype(np.float32).view(np.complex64)
+    return random.normal(0, 0.5**0.5, 2 * SAMPLES).astype(np.float32).view(np.complex64)
 
 
 def plant(random: np.random.Generator, drift: float) -> tuple[Samples, dict[Track, float]]:

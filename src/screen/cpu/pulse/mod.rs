@@ -99,12 +99,12 @@ impl<'a, S: Simd> PulseSearch<'a, S> {
         let half_lanes = 2 * lanes::<S>();
         // Takes some families through the later sieves, in the lanes of `wanted`.
         let mut sieve = |this: &mut Self, families: Range<usize>, wanted: u64, live: &mut u64| {
-            for half in 0..2 {
+            for (half, quantised) in quantised.iter_mut().enumerate() {
                 let in_half = |bits: u64| bits >> (half * half_lanes) & (u64::MAX >> (64 - half_lanes));
                 if in_half(wanted) == 0 {
                     continue;
                 }
-                if !std::mem::replace(&mut quantised[half], true) {
+                if !std::mem::replace(quantised, true) {
                     this.shorts.quantise(&strip, 2 * half, &mut this.short_windows[half]);
                 }
                 let mut next = families.start;
