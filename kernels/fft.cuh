@@ -89,23 +89,33 @@ DEVICE void stage(float2 (&values)[HELD], u32 log_stride, u32 log_columns) {
     }
 }
 
-/// Passes one word of each value to the thread that needs it after a stage. It takes 17 / 16 of a tile of words:
-/// where the stride is short, gaps keep the lanes of a store in different banks.
-template <u32 BLOCK, class Word, class Select>
+/// Passes one word of each value to the thread that needs it after a stage. `WRITERS` threads store at a time, and take
+/// 17 / 16 of their words: where the stride is short, gaps keep the lanes of a store in different banks.
+template <u32 BLOCK, u32 WRITERS, class Word, class Select>
 DEVICE void trade(float2 (&values)[VALUES], u32 log_stride, Select word_of) {
-    constexpr u32 LOG_LANES = log_of(4 * WARP / sizeof(Word));
+    constexpr u32 LOG_LANES = log_of(4 * WARP / sizeof(Word)), ROUNDS = BLOCK / WRITERS;
     const auto spaced = [=](u32 cell) {
         return log_stride < LOG_LANES ? cell + (cell >> max(log_stride + 4, LOG_LANES) << log_stride) : cell;
     };
     Word* const tile = reinterpret_cast<Word*>(shared);
-    const u32 within = threadIdx.x & (1 << log_stride) - 1;
-    Word* const target = tile + spaced((threadIdx.x - within) * VALUES + within);
-    __syncthreads();
+    const u32 writer = ROUNDS > 1 ? threadIdx.x % WRITERS : threadIdx.x, within = writer & (1 << log_stride) - 1;
+    Word* const target = tile + spaced((writer - within) * VALUES + within);
+    Word received[VALUES];
 #pragma unroll
-    for (u32 i = 0; i < VALUES; ++i) target[i << log_stride] = word_of(values[i]);
-    __syncthreads();
+    for (u32 round = 0; round < ROUNDS; ++round) {
+        __syncthreads();
+        if (ROUNDS == 1 || threadIdx.x / WRITERS == round) {
 #pragma unroll
-    for (u32 i = 0; i < VALUES; ++i) word_of(values[i]) = tile[spaced(threadIdx.x) + i * spaced(BLOCK)];
+            for (u32 i = 0; i < VALUES; ++i) target[i << log_stride] = word_of(values[i]);
+        }
+        __syncthreads();
+#pragma unroll
+        for (u32 i = 0; i < VALUES / ROUNDS; ++i) {
+            received[round * VALUES / ROUNDS + i] = tile[spaced(threadIdx.x) + i * spaced(BLOCK)];
+        }
+    }
+#pragma unroll
+    for (u32 i = 0; i < VALUES; ++i) word_of(values[i]) = received[i];
 }
 
 /// Transforms each of a tile's 2^`log_columns` columns. The whole block calls it. Where their number is `FIXED` at
@@ -120,11 +130,11 @@ DEVICE void fft(float2 (&values)[HELD], u32 log_columns) {
             stage<BLOCK, 16>(values, log_stride, log_columns);
             if (log_stride + 4 == LOG_TILE) continue;
             if constexpr (BLOCK <= THREADS) {
-                trade<BLOCK, float2>(values, log_stride, [](float2& value) -> float2& { return value; });
+                trade<BLOCK, BLOCK, float2>(values, log_stride, [](float2& value) -> float2& { return value; });
             } else {
-                // A large tile goes through half the shared memory, in two halves.
-                trade<BLOCK, float>(values, log_stride, [](float2& value) -> float& { return value.x; });
-                trade<BLOCK, float>(values, log_stride, [](float2& value) -> float& { return value.y; });
+                // A large tile goes through the same shared memory in parts, so that it fits every card.
+                trade<BLOCK, 2 * THREADS, float>(values, log_stride, [](float2& value) -> float& { return value.x; });
+                trade<BLOCK, 2 * THREADS, float>(values, log_stride, [](float2& value) -> float& { return value.y; });
             }
         }
     }

@@ -8,7 +8,7 @@
 /// A bin with more is a suspect untried, since the work grows as the cube of their number.
 constexpr u32 MAX_HIGHS_OF_BIN = 256;
 
-__global__ void __launch_bounds__(THREADS, 6) find_triplets(TripletSearch search) {
+__global__ void __launch_bounds__(THREADS, 4) find_triplets(TripletSearch search) {
     const Windows& windows = search.windows;
     const WindowShare share(search.chunk, windows, blockIdx.x);
     const u32 column = threadIdx.x & share.bins - 1, room = min(MAX_HIGHS >> windows.log_bins, MAX_HIGHS_OF_BIN);

@@ -166,7 +166,6 @@ impl Answers {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::screen::cpu::Cpu;
 
     #[test]
     fn holds_a_signal_of_every_kind() {
@@ -174,10 +173,5 @@ mod tests {
         let kinds: BTreeSet<Kind> = answers.iter().flat_map(|found| &found.reported).map(|(_, kind)| *kind).collect();
         assert_eq!(kinds, Kind::ALL.into());
         assert!(answers.iter().any(|found| found.best.contains_key(&Kind::Carrier)));
-    }
-
-    #[test]
-    fn the_cpu_passes() {
-        check(&Cpu::new(Default::default())).unwrap();
     }
 }

@@ -16,6 +16,11 @@ fn engine(widest: Vectors) -> Engine {
 }
 
 #[test]
+fn passes_the_known_answer_test() {
+    WIDTHS.into_iter().for_each(|widest| engine(widest).self_test().unwrap());
+}
+
+#[test]
 fn misses_nothing_at_the_edges() {
     Kind::ALL.into_iter().for_each(|kind| at_the_edges(&engine(Vectors::default()), kind));
 }

@@ -97,10 +97,9 @@ impl Shapes {
         self.unchecked(blocks, shared_words).checked(&self.limits)
     }
 
-    /// A launch of `fft.cuh`. Blocks of the usual size trade whole values, and larger ones half a value at a time.
+    /// A launch of `fft.cuh`. Blocks of any size trade their values through the shared memory of one usual tile.
     fn fft<K: Kernel>(&self, blocks: usize) -> Result<Launch<K>, ScreenError> {
-        let words_per_value = if K::THREADS <= THREADS { 2 } else { 1 };
-        self.launch(blocks, words_per_value * K::THREADS * (VALUES + 1))
+        self.launch(blocks, 2 * THREADS * (VALUES + 1))
     }
 
     /// A launch of `fft.cuh` whose blocks take a tile each.
@@ -121,11 +120,8 @@ impl Shapes {
             VALUES..=TILE => TransformLaunch::Short(self.held_tiles()?),
             _ if autocorrs => TransformLaunch::WithCosine(self.held_tiles()?, self.fft(self.samples / (2 * TILE))?),
             8192 => TransformLaunch::Of8192(self.held_tiles()?),
-            // One pass at 16384 needs more shared memory than cards before Volta, and Turing, give a block.
-            fft_len => match self.tiles() {
-                Ok(launch) if fft_len == 16384 => TransformLaunch::Of16384(launch),
-                _ => TransformLaunch::TwoPasses(self.held_tiles()?, self.tiles()?),
-            },
+            16384 => TransformLaunch::Of16384(self.tiles()?),
+            _ => TransformLaunch::TwoPasses(self.held_tiles()?, self.tiles()?),
         })
     }
 
