@@ -129,7 +129,7 @@ impl Plan {
         (turns.fract() * 2f64.powi(64)).round() as i128 as u64
     }
 
-    /// About how long a run of trials takes, in multiples of one trial's transforms.
+    /// About how long a run of trials takes, in milliseconds of one core, if it has 2^20 samples.
     pub fn cost(&self, trials: Range<usize>) -> f64 {
         self.trials[trials].iter().map(|trial| self.length(trial).cost(trial.folds)).sum()
     }
@@ -139,12 +139,16 @@ impl Length {
     /// A model of the CPU screen's time, fitted to profiles of real work units. It paces batches and progress.
     fn cost(&self, folds: bool) -> f64 {
         let coverage = (self.windows.count() * self.windows.len) as f64 / self.spectra as f64;
+        let along_time = self.gaussians || self.triplets || folds || self.carriers.is_some();
+        // Long lengths share their transforms between drift rates, and spikes alone need least of them.
         let parts = [
-            (true, 1.0),
-            (self.autocorrs, 0.7),
-            (self.gaussians, 0.2),
-            (self.triplets, 0.15 * coverage),
-            (folds, coverage * (0.2 + self.windows.len as f64 / 300.0)),
+            (true, 0.35),
+            (along_time, 0.4),
+            (self.fft_len < 2048 || self.carriers.is_some(), 0.8),
+            (self.autocorrs, 0.65),
+            (self.gaussians, 0.15),
+            (self.triplets, 0.25 * coverage),
+            (folds, coverage * (0.1 + self.windows.len as f64 / 350.0)),
         ];
         parts.iter().filter(|(runs, _)| *runs).map(|(_, cost)| cost).sum()
     }

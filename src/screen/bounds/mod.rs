@@ -3,7 +3,9 @@
 mod gaussian;
 mod pulse;
 pub mod shared_autocorr;
+pub mod shared_powers;
 pub mod shared_spike;
+pub mod tones;
 
 pub(crate) use gaussian::fits_suspect;
 pub use gaussian::{FitLimits, GaussianBound, GaussianFilter, gaussian_suspect};

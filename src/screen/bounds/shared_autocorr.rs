@@ -14,18 +14,22 @@
 //! - Odd delays also see the bins that the shift carries around the band's edge, which change sign. That error's
 //!   variance is at most the sum of those bins' squared powers, so it grows with the strongest of them.
 //!
-//! The margin is the first loss in full, and six standard deviations of the other two. It assumes that no far stronger
-//! peak lies just outside the anchors, so [`GUARD`] more anchors on each side must be under the bar. A block whose
-//! powers do not scatter as noise's do has no envelope, and is searched directly.
+//! The margin is the first loss in full, and six standard deviations of the other two. A stronger peak just outside the
+//! anchors bends the envelope between them in proportion to its own size, so the first loss is a share of the *loudest*
+//! envelope within [`GUARD`] more anchors on each side, where that is over the bar. A block whose powers do not scatter
+//! as noise's do has no envelope, and is searched directly, as is one with a peak far over the bar.
 
 use std::f32::consts::PI;
 
 use super::SLACK;
+use crate::detect::largest;
 
 /// The envelope is kept as its highest value in each of this many equal ranges of delay.
 pub const BANDS: usize = 16;
-/// How many anchors beyond each end of an interval must be quiet.
+/// How many anchors beyond each end of an interval are looked at.
 pub const GUARD: usize = 2;
+/// Near an envelope this many times the size that scores the bar, nothing is cleared.
+pub const TOO_LOUD: f32 = 1.3;
 /// Bins this far beyond the shift still leak around the band's edge.
 const EDGE_LEAK: usize = 4;
 const SIGMAS: f32 = 6.0;
@@ -86,26 +90,33 @@ impl EnvelopeBound {
     /// An envelope under this size clears an interval of up to `bend` in all but unusual noise. It only saves work.
     pub fn floor(&self, bend: f64, spectrum: usize) -> f32 {
         let strong_edge = 8.0 * edge_reach(bend, spectrum) as f32;
-        self.limit(self.size_at_bar(1.0 - 2.0 * self.chance()), swing(bend, BANDS - 1), strong_edge).max(0.0)
+        self.limit(self.size_at_bar(1.0 - 2.0 * self.chance()), 1.0, swing(bend, BANDS - 1), strong_edge).max(0.0)
     }
 
-    fn limit(&self, size: f32, swing: f32, edge_squares: f32) -> f32 {
-        size * swing.cos() - SIGMAS * (0.149 * swing * swing).hypot((edge_squares / (self.fft_len / 2.0)).sqrt())
+    fn limit(&self, size: f32, loudness: f32, swing: f32, edge_squares: f32) -> f32 {
+        let loss = loudness.max(1.0) * (1.0 - swing.cos());
+        size * (1.0 - loss) - SIGMAS * (0.149 * swing * swing).hypot((edge_squares / (self.fft_len / 2.0)).sqrt())
     }
 
-    /// Whether the anchor's own trial is under the bar.
-    pub fn is_quiet(&self, envelope: &Envelope) -> bool {
-        self.least_size(envelope).is_some_and(|size| envelope.peaks.iter().all(|peak| *peak < size))
+    /// An envelope's peak over the size that scores the bar, so under 1 where the anchor's own trial is under the bar.
+    /// It is infinite where the block is not noise-like.
+    pub fn loudness(&self, envelope: &Envelope) -> f32 {
+        self.least_size(envelope).map_or(f32::INFINITY, |size| largest(&envelope.peaks) / size)
     }
 
-    /// Whether this end of an interval allows every trial inside it to be passed over, in one spectrum.
-    pub fn clears(&self, envelope: &Envelope, bend: f64, spectrum: usize) -> bool {
+    /// Whether this end of an interval allows every trial inside it to be passed over, in one spectrum, given the
+    /// highest loudness at or near its ends.
+    pub fn clears(&self, envelope: &Envelope, loudness: f32, bend: f64, spectrum: usize) -> bool {
         let (Some(size), Some(edge)) =
             (self.least_size(envelope), envelope.edge_squares.get(edge_reach(bend, spectrum)))
         else {
             return false;
         };
-        envelope.peaks.iter().enumerate().all(|(band, peak)| *peak < self.limit(size, swing(bend, band), *edge))
+        envelope
+            .peaks
+            .iter()
+            .enumerate()
+            .all(|(band, peak)| *peak < self.limit(size, loudness, swing(bend, band), *edge))
     }
 }
 

@@ -1,39 +1,65 @@
 //! Spreads a batch of trials over the threads.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use fearless_simd::prelude::*;
 use rayon::prelude::*;
 
-use super::gaussian::GaussianSearch;
+use super::interpolate::Interpolation;
+use super::lanes::Complexes;
 use super::length::Prepared;
 use super::share::Sharing;
 use super::trial::{Scratch, TrialSearch};
 use crate::detect::Job;
-use crate::screen::bounds::{GaussianBound, GaussianFilter, SLACK};
+use crate::screen::bounds::{GaussianBound, GaussianFilter};
 use crate::screen::{Bars, Screen, ScreenError, Suspect};
+
+type BoundAtBar = (f32, Arc<GaussianBound>);
 
 /// What every thread may use.
 pub(super) struct Context<S: Simd> {
     pub simd: S,
     pub job: Arc<Job>,
+    pub filter: GaussianFilter,
     prepared: Vec<OnceLock<Prepared<S>>>,
+    /// Those of the last bar that was asked for, by number of spectra and the bits of the error.
+    gaussian_bounds: Mutex<HashMap<(usize, u32), BoundAtBar>>,
     idle_scratch: Mutex<Vec<Scratch<S>>>,
 }
 
 impl<S: Simd> Context<S> {
+    pub fn new(simd: S, job: Arc<Job>) -> Self {
+        Self {
+            simd,
+            filter: GaussianFilter::new(&job.plan.gaussian),
+            prepared: job.plan.lengths.iter().map(|_| OnceLock::new()).collect(),
+            gaussian_bounds: Mutex::default(),
+            idle_scratch: Mutex::default(),
+            job,
+        }
+    }
+
     pub fn prepared(&self, length_index: u8) -> &Prepared<S> {
         let index = usize::from(length_index);
         self.prepared[index].get_or_init(|| Prepared::new(self.simd, &self.job, self.job.plan.lengths[index].fft_len))
     }
 
+    /// As [`GaussianFilter::bound`], which takes too long to repeat for every trial.
+    pub fn gaussian_bound(&self, spectra: usize, bar: f32, error: f32) -> Arc<GaussianBound> {
+        let mut bounds = self.gaussian_bounds.lock().expect("nothing panics while holding the bounds");
+        bounds.retain(|_, (for_bar, _)| *for_bar == bar);
+        let bound = || (bar, Arc::new(self.filter.bound(&self.job.plan.gaussian, spectra, bar, error)));
+        Arc::clone(&bounds.entry((spectra, error.to_bits())).or_insert_with(bound).1)
+    }
+
     /// Works on tasks in parallel, starting them in order, and gives all their outputs in any order.
-    pub fn work_on<Task: Sync, Outputs: IntoIterator<Item: Send>>(
+    pub fn work_on<Task: Send, Outputs: IntoIterator<Item: Send>>(
         &self,
-        tasks: &[Task],
-        work: impl Fn(&Task, &mut Scratch<S>) -> Outputs + Sync,
+        tasks: impl Iterator<Item = Task> + Send,
+        work: impl Fn(Task, &mut Scratch<S>) -> Outputs + Sync,
     ) -> Vec<Outputs::Item> {
         let idle = || self.idle_scratch.lock().expect("nothing panics while holding the list");
         let with_scratch = |task| {
@@ -42,7 +68,7 @@ impl<S: Simd> Context<S> {
             idle().push(scratch);
             outputs
         };
-        tasks.iter().par_bridge().flat_map_iter(with_scratch).collect()
+        tasks.par_bridge().flat_map_iter(with_scratch).collect()
     }
 }
 
@@ -50,9 +76,9 @@ pub(super) struct CpuScreen<S: Simd> {
     context: Context<S>,
     /// By length.
     sharing: Vec<Option<Sharing<S>>>,
-    filter: GaussianFilter,
-    /// The bar that they were worked out for, and the bound of each length that fits Gaussians.
-    gaussian_bounds: (f32, Vec<Option<GaussianBound>>),
+    interpolation: Vec<Option<Interpolation>>,
+    /// The spectra of the anchor that is being interpolated.
+    grid: Vec<Complexes<S>>,
     submitted: Option<(Range<usize>, Bars)>,
 }
 
@@ -61,30 +87,21 @@ impl<S: Simd> CpuScreen<S> {
         let lengths = job.plan.lengths.len();
         Self {
             sharing: (0..lengths as u8).map(|length_index| Sharing::new(&job.plan, length_index)).collect(),
-            filter: GaussianFilter::new(&job.plan.gaussian),
-            gaussian_bounds: (f32::NAN, Vec::new()),
+            interpolation: (0..lengths as u8).map(|length_index| Interpolation::new(&job.plan, length_index)).collect(),
+            grid: Vec::new(),
             submitted: None,
-            context: Context {
-                simd,
-                job,
-                prepared: (0..lengths).map(|_| OnceLock::new()).collect(),
-                idle_scratch: Mutex::default(),
-            },
+            context: Context::new(simd, job),
         }
     }
 
     fn screen(&mut self, trials: Range<usize>, bars: &Bars) -> Vec<Suspect> {
         let (context, plan) = (&self.context, &self.context.job.plan);
-        if self.gaussian_bounds.0 != bars.gaussian {
-            let bounds = plan.lengths.par_iter().map(|length| {
-                length.gaussians.then(|| self.filter.bound(&plan.gaussian, length.spectra, bars.gaussian, SLACK))
-            });
-            self.gaussian_bounds = (bars.gaussian, bounds.collect());
-        }
-
         let mut tasks: Vec<(usize, Range<usize>)> = Vec::new();
         for (sharing, length_index) in self.sharing.iter_mut().zip(0..) {
-            let own: Vec<_> = trials.clone().filter(|&trial| plan.trials[trial].length_index == length_index).collect();
+            let mut own = trials.clone().filter(|&trial| plan.trials[trial].length_index == length_index).collect();
+            if let Some(interpolation) = &mut self.interpolation[usize::from(length_index)] {
+                interpolation.sift(context, &mut own, bars, &mut self.grid);
+            }
             match sharing.as_mut().and_then(|sharing| sharing.uncleared(context, &own, bars)) {
                 Some(left) => tasks.extend(left.into_iter().map(|(trial, spectrum)| (trial, spectrum..spectrum + 1))),
                 None => tasks
@@ -95,17 +112,8 @@ impl<S: Simd> CpuScreen<S> {
         // stay together, and its samples in the cache.
         tasks.sort_by_key(|&(trial, _)| (Reverse(plan.trials[trial].folds), plan.trials[trial].length_index));
 
-        context.work_on(&tasks, |(trial, spectra), scratch| {
-            let length_index = plan.trials[*trial].length_index;
-            let gaussians = self.gaussian_bounds.1[usize::from(length_index)].as_ref().map(|bound| GaussianSearch {
-                model: &plan.gaussian,
-                filter: &self.filter,
-                bound,
-                bar: bars.gaussian,
-            });
-            let prepared = context.prepared(length_index);
-            TrialSearch { simd: context.simd, job: &context.job, trial: *trial, prepared, bars, gaussians }
-                .run(spectra.clone(), scratch)
+        context.work_on(tasks.into_iter(), |(trial, spectra), scratch| {
+            TrialSearch::new(context, trial, bars).run(spectra, scratch)
         })
     }
 }

@@ -1,95 +1,126 @@
 //! Screens for Gaussians with the two linear tests of [`GaussianBound`]. Only the bins that pass both are fitted.
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use fearless_simd::prelude::*;
 
+use super::batch::Context;
 use super::lanes::{set_lanes, vectorized};
 use super::powers::{Powers, STRIP};
 use crate::plan::{Cell, GaussianModel};
 use crate::screen::Suspect;
-use crate::screen::bounds::{GaussianBound, GaussianFilter, SLACK, gaussian_suspect};
+use crate::screen::bounds::{GaussianBound, GaussianFilter, gaussian_suspect};
 
-pub(super) struct GaussianSearch<'a> {
-    pub model: &'a GaussianModel,
-    pub filter: &'a GaussianFilter,
-    pub bound: &'a GaussianBound,
-    pub bar: f32,
+/// The first test looks at this many centres at once.
+const RUN: usize = 10;
+
+pub(super) struct GaussianSearch<'a, S: Simd> {
+    model: &'a GaussianModel,
+    filter: &'a GaussianFilter,
+    bound: Arc<GaussianBound>,
+    bar: f32,
+    error: f32,
+    per_element: usize,
+    /// By centre.
+    near: Vec<Range<usize>>,
+    /// The sums of a strip's profiles before each element.
+    before: Vec<[S::f32s; STRIP]>,
 }
 
-impl GaussianSearch<'_> {
-    pub fn run<S: Simd>(&self, powers: &Powers<S>, trial: usize, suspects: &mut Vec<Suspect>) {
-        let (simd, model) = (powers.simd, self.model);
-        let per_element = model.spectra_per_element(powers.means.len());
-        let used = per_element * model.len;
+impl<'a, S: Simd> GaussianSearch<'a, S> {
+    /// For trials of this many spectra, whose sums have a relative `error`.
+    pub fn new(context: &'a Context<S>, spectra: usize, bar: f32, error: f32) -> Self {
+        let (model, filter) = (&context.job.plan.gaussian, &context.filter);
+        let zeros = [S::f32s::splat(context.simd, 0.0); STRIP];
+        Self {
+            model,
+            filter,
+            bound: context.gaussian_bound(spectra, bar, error),
+            bar,
+            error,
+            per_element: model.spectra_per_element(spectra),
+            near: model.centres.clone().map(|centre| model.under_peak(centre)).collect(),
+            before: vec![zeros; model.len + 1],
+        }
+    }
+
+    pub fn run(&mut self, powers: &Powers<S>, trial: usize, suspects: &mut Vec<Suspect>) {
+        let (simd, model, per_element) = (powers.simd, self.model, self.per_element);
+        let (used, before, near) = (per_element * model.len, &mut self.before[..], &self.near[..]);
+        let GaussianBound { near_share, filter_limit } = &*self.bound;
         let zeros = [S::f32s::splat(simd, 0.0); STRIP];
-        // The profiles have zeros on each side, as far as the filter reaches.
-        let reach = self.filter.taps.len();
-        let mut profiles = vec![zeros; model.len + 2 * reach];
-        let mut before = vec![zeros; model.len + 1];
-        let near: Vec<_> = model.centres.clone().map(|centre| model.under_peak(centre)).collect();
+        // Each slot, lane and centre that passed both tests.
         let mut passed = Vec::new();
         vectorized!(simd, {
             for mut strip in powers.strips(std::iter::once(0..used)) {
-                let mut total = zeros;
-                for (element, (profile, before)) in profiles[reach..].iter_mut().zip(&mut before[1..]).enumerate() {
-                    let mut sum = powers.row(&strip, element * per_element);
-                    for spectrum in 1..per_element {
-                        add::<S>(&mut sum, powers.row(&strip, element * per_element + spectrum));
-                    }
-                    add::<S>(&mut total, sum);
-                    (*profile, *before) = (sum, total);
-                }
-
-                let mut lead = [S::f32s::splat(simd, f32::MIN); STRIP];
-                for (near, &share) in near.iter().zip(&self.bound.near_share) {
-                    let (from, to) = (&before[near.start], &before[near.end]);
-                    for slot in 0..STRIP {
-                        lead[slot] = lead[slot].max(total[slot].mul_add(-share, to[slot] - from[slot]));
+                let rows = powers.rows(&strip, used);
+                let (mut total, mut sum, mut element, mut left) = (zeros, zeros, 0, per_element);
+                for spectrum in 0..used {
+                    (sum, left) = (add::<S>(sum, rows.row(spectrum)), left - 1);
+                    if left == 0 {
+                        (total, sum, element, left) = (add::<S>(total, sum), zeros, element + 1, per_element);
+                        before[element] = total;
                     }
                 }
-
-                for (slot, track) in strip.iter_mut().enumerate() {
-                    for lane in track.drop_faint::<S>(total[slot]) {
+                for (track, total) in strip.iter_mut().zip(total) {
+                    for lane in track.drop_faint::<S>(total) {
                         suspects.push(Suspect::unscored(trial, Cell::Gaussian { bin: powers.bin(track.column, lane) }));
                     }
-                    if lead[slot].simd_ge(0.0).to_bitmask() & track.live == 0 {
-                        continue;
-                    }
-                    passed.clear();
-                    for (index, (centre, near)) in model.centres.clone().zip(&near).enumerate() {
-                        let near = before[near.end][slot] - before[near.start][slot];
-                        if near.simd_ge(total[slot] * self.bound.near_share[index]).any_true() {
-                            let filtered = self.filtered::<S>(&profiles[centre + 1..], slot, total[slot]);
-                            let limit = (total[slot] - near) * self.bound.filter_limit[index];
-                            let lanes = filtered.simd_ge(limit).to_bitmask() & track.live;
-                            passed.extend((lanes != 0).then_some((centre, lanes)));
+                }
+
+                for first in (0..near.len()).step_by(RUN) {
+                    let run = first..near.len().min(first + RUN);
+                    let mut lead = [S::f32s::splat(simd, f32::MIN); STRIP];
+                    for (near, &share) in near[run.clone()].iter().zip(&near_share[run.clone()]) {
+                        let (from, to) = (&before[near.start], &before[near.end]);
+                        for slot in 0..STRIP {
+                            lead[slot] = lead[slot].max(total[slot].mul_add(-share, to[slot] - from[slot]));
                         }
                     }
-                    for lane in set_lanes(passed.iter().fold(0, |all, (_, lanes)| all | lanes)) {
-                        let centres = passed.iter().filter(|(_, lanes)| lanes >> lane & 1 == 1).map(|(at, _)| *at);
-                        let (place, series) =
-                            ((trial, powers.bin(track.column, lane)), powers.series(track, lane, used));
-                        suspects.extend(gaussian_suspect(model, place, &series, centres, self.bar, SLACK));
+                    let mut slots = 0;
+                    for slot in 0..STRIP {
+                        slots |= u64::from(lead[slot].simd_ge(0.0).to_bitmask() & strip[slot].live != 0) << slot;
+                    }
+                    for slot in set_lanes(slots) {
+                        let total = before[model.len][slot];
+                        for index in run.clone() {
+                            let near = before[near[index].end][slot] - before[near[index].start][slot];
+                            if near.simd_ge(total * near_share[index]).any_true() {
+                                let centre = model.centres.start + index;
+                                let filtered = filtered::<S>(&self.filter.taps, before, slot, centre);
+                                let lanes = filtered.simd_ge((total - near) * filter_limit[index]).to_bitmask();
+                                passed.extend(set_lanes(lanes & strip[slot].live).map(|lane| (slot, lane, centre)));
+                            }
+                        }
                     }
                 }
+
+                passed.sort_unstable();
+                for fits in passed.chunk_by(|one, next| (one.0, one.1) == (next.0, next.1)) {
+                    let (track, lane, centres) = (&strip[fits[0].0], fits[0].1, fits.iter().map(|fit| fit.2));
+                    let (place, series) = ((trial, powers.bin(track.column, lane)), powers.series(track, lane, used));
+                    suspects.extend(gaussian_suspect(model, place, &series, centres, self.bar, self.error));
+                }
+                passed.clear();
             }
         });
     }
+}
 
-    /// The filter's output, from profiles that start at its first tap.
-    #[inline(always)]
-    fn filtered<S: Simd>(&self, profiles: &[[S::f32s; STRIP]], slot: usize, total: S::f32s) -> S::f32s {
-        let (earlier, later) = profiles.split_at(self.filter.taps.len() - 1);
-        let mut sum = later[0][slot].mul_add(self.filter.taps[0], total * GaussianFilter::FLOOR);
-        for ((&tap, earlier), later) in self.filter.taps[1..].iter().zip(earlier.iter().rev()).zip(&later[1..]) {
-            sum = (earlier[slot] + later[slot]).mul_add(tap, sum);
-        }
-        sum
+/// The filter's output at one centre. The filter is a stack of boxes, and each box's sum is a difference in `before`.
+#[inline(always)]
+fn filtered<S: Simd>(taps: &[f32], before: &[[S::f32s; STRIP]], slot: usize, centre: usize) -> S::f32s {
+    let len = before.len() - 1;
+    let (mut sum, mut beyond) = (before[len][slot] * GaussianFilter::FLOOR, 0.0);
+    for (distance, &tap) in taps.iter().enumerate().rev() {
+        let within = before[len.min(centre + distance + 1)][slot] - before[centre.saturating_sub(distance)][slot];
+        (sum, beyond) = (within.mul_add(tap - beyond, sum), tap);
     }
+    sum
 }
 
 #[inline(always)]
-fn add<S: Simd>(sums: &mut [S::f32s; STRIP], powers: [S::f32s; STRIP]) {
-    for slot in 0..STRIP {
-        sums[slot] += powers[slot];
-    }
+fn add<S: Simd>([a, b, c, d]: [S::f32s; STRIP], [e, f, g, h]: [S::f32s; STRIP]) -> [S::f32s; STRIP] {
+    [a + e, b + f, c + g, d + h]
 }

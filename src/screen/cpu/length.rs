@@ -3,8 +3,10 @@
 use fearless_simd::prelude::*;
 
 use super::lanes::Complexes;
+use super::powers::Floors;
 use super::transform::{LEAST_LEN, Transform};
 use crate::detect::Job;
+use crate::screen::bounds::FAINT;
 
 /// The samples as one length's transform reads them.
 pub(super) struct Blocks<S: Simd> {
@@ -23,6 +25,7 @@ pub(super) struct Prepared<S: Simd> {
     pub blocks: Option<Blocks<S>>,
     /// Each spectrum's mean power. It is its block's energy whatever the drift rate, by Parseval's theorem.
     pub means: Vec<f32>,
+    pub floors: Floors,
 }
 
 impl<S: Simd> Prepared<S> {
@@ -35,6 +38,7 @@ impl<S: Simd> Prepared<S> {
             let eights = block.chunks(8).map(|eight| eight.iter().map(|sample| sample.norm_sqr()).sum::<f32>());
             eights.map(f64::from).sum::<f64>() as f32
         };
-        Self { blocks, means: job.samples.chunks_exact(fft_len).map(energy).collect() }
+        let means: Vec<f32> = job.samples.chunks_exact(fft_len).map(energy).collect();
+        Self { blocks, floors: Floors::new(means.iter().map(|mean| FAINT * mean)), means }
     }
 }

@@ -3,9 +3,11 @@
 //! It is written once, generic over the vector width, and compiled for each instruction set. Neighbouring bins sit
 //! in a vector's lanes, so the searches along time need no shuffles.
 
+mod along;
 mod batch;
 mod carrier;
 mod gaussian;
+mod interpolate;
 mod lanes;
 mod length;
 mod powers;

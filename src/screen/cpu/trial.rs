@@ -4,16 +4,15 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use super::gaussian::GaussianSearch;
-use super::lanes::{Complexes, lanes, vectorized};
+use super::along::{AlongTime, searches_along_time};
+use super::batch::Context;
+use super::lanes::{Complexes, lanes};
 use super::length::Prepared;
-use super::powers::{Powers, columns, row_stride};
-use super::pulse::PulseSearch;
+use super::powers::{Bins, Powers, columns, row_stride};
 use super::transform::{Chirp, Work};
-use super::triplet::{Summary, TripletSearch};
 use crate::detect::{Job, Spectra, spike};
 use crate::plan::{Cell, Length};
-use crate::screen::bounds::peak_suspect;
+use crate::screen::bounds::{SLACK, peak_suspect};
 use crate::screen::{Bars, Suspect};
 
 /// One thread's buffers.
@@ -36,21 +35,21 @@ pub(super) fn sized<T: Clone>(buffer: &mut Vec<T>, len: usize, fill: T) -> &mut 
     &mut buffer[..len]
 }
 
-/// Whether a trial searches along time, and so needs all its spectra at once.
-pub(super) fn searches_along_time(length: &Length) -> bool {
-    length.gaussians || length.triplets || length.folds.is_some() || length.carriers.is_some()
-}
-
 pub(super) struct TrialSearch<'a, S: Simd> {
+    context: &'a Context<S>,
     pub simd: S,
     pub job: &'a Job,
     pub trial: usize,
     pub prepared: &'a Prepared<S>,
-    pub bars: &'a Bars,
-    pub gaussians: Option<GaussianSearch<'a>>,
+    bars: &'a Bars,
 }
 
-impl<S: Simd> TrialSearch<'_, S> {
+impl<'a, S: Simd> TrialSearch<'a, S> {
+    pub fn new(context: &'a Context<S>, trial: usize, bars: &'a Bars) -> Self {
+        let prepared = context.prepared(context.job.plan.trials[trial].length_index);
+        Self { context, simd: context.simd, job: &context.job, trial, prepared, bars }
+    }
+
     fn length(&self) -> &Length {
         self.job.plan.length(&self.job.plan.trials[self.trial])
     }
@@ -88,11 +87,10 @@ impl<S: Simd> TrialSearch<'_, S> {
         }
 
         if kept_rows {
-            let transform = self.prepared.blocks.as_ref().map(|blocks| &blocks.transform);
-            let powers =
-                Powers { simd: self.simd, table, fft_len: length.fft_len, transform, means: &self.prepared.means };
-            self.gaussians.iter().for_each(|search| search.run(&powers, self.trial, &mut suspects));
-            self.search_windows(&powers, &mut suspects);
+            let names = self.prepared.blocks.as_ref().map_or(Bins::InOrder, |blocks| Bins::From(&blocks.transform));
+            let powers = Powers { simd: self.simd, table, bins: length.fft_len, names, floors: &self.prepared.floors };
+            let length_index = self.job.plan.trials[self.trial].length_index;
+            AlongTime::new(self.context, length_index, self.bars, SLACK).run(&powers, self.trial, &mut suspects);
         }
         suspects
     }
@@ -114,30 +112,5 @@ impl<S: Simd> TrialSearch<'_, S> {
             let thresh = self.job.header.analysis.autocorr_thresh;
             suspects.extend(peak_suspect(self.trial, cell, score, self.bars.autocorr, thresh));
         }
-    }
-
-    fn search_windows(&self, powers: &Powers<S>, suspects: &mut Vec<Suspect>) {
-        let (trial, length) = (self.trial, self.length());
-        let (windows, thresh) = (length.windows, self.job.header.analysis.triplet_thresh as f32);
-        let folds = length.folds.as_ref().filter(|_| self.job.plan.trials[trial].folds);
-        let triplets = length.triplets.then_some(TripletSearch { trial, window_len: windows.len, thresh });
-        let mut pulses = folds.map(|folds| PulseSearch::new(self.simd, trial, folds, windows.len, self.bars.pulse));
-        if triplets.is_none() && pulses.is_none() {
-            return;
-        }
-        for mut strip in powers.strips((0..windows.count()).map(|window| windows.span(window))) {
-            let summary = Summary::new(powers, &strip, windows.len);
-            for (track, sums) in strip.iter_mut().zip(summary.sums) {
-                for lane in vectorized!(self.simd, track.drop_faint::<S>(sums)) {
-                    let (bin, window) = (powers.bin(track.column, lane), track.window as u32);
-                    let triplet = length.triplets.then_some(Cell::Triplet { bin, window });
-                    let pulse = folds.map(|folds| Cell::Pulse { bin, window, periods: 0..folds.period_count() as u32 });
-                    suspects.extend(triplet.into_iter().chain(pulse).map(|cell| Suspect::unscored(trial, cell)));
-                }
-            }
-            triplets.iter().for_each(|search| search.run(powers, &strip, &summary, suspects));
-            pulses.iter_mut().for_each(|search| search.run(powers, &strip, &summary.sums));
-        }
-        suspects.extend(pulses.into_iter().flat_map(PulseSearch::finish));
     }
 }

@@ -7,6 +7,7 @@ use starsift::screen::cpu::{Cpu, Vectors};
 use starsift::search::Engine;
 use starsift::work_unit::{MAX_SIGNALS, WorkUnit};
 
+use super::planted::{Stage, alone_in_their_trials, at_the_edges_of};
 use super::*;
 
 const WIDTHS: [Vectors; 3] = [Vectors::Baseline, Vectors::Avx2, Vectors::Avx512];
@@ -35,6 +36,31 @@ fn narrower_vectors_miss_nothing_near_thresholds() {
     for widest in [Vectors::Baseline, Vectors::Avx2] {
         Kind::ALL.into_iter().for_each(|kind| near_thresholds(&engine(widest), kind, 60, 1 << 17));
     }
+}
+
+/// Units long enough, and with drift rates enough, that the searches along time share their transforms.
+fn interpolated(steps: usize) -> [Stage; 4] {
+    // Spikes are sought in that way only beside another search, which a drifting beam brings.
+    [(Kind::Spike, true), (Kind::Gaussian, true), (Kind::Triplet, false), (Kind::Pulse, false)]
+        .map(|(kind, drifting)| Stage::new(kind, 1 << 17, 2048, steps, drifting))
+}
+
+#[test]
+fn interpolation_misses_nothing_at_the_edges() {
+    interpolated(20).iter().for_each(|stage| at_the_edges_of(&engine(Vectors::default()), stage));
+}
+
+#[test]
+fn interpolation_misses_nothing_near_thresholds() {
+    for widest in WIDTHS {
+        interpolated(100).iter().for_each(|stage| alone_in_their_trials(&engine(widest), stage, 10));
+    }
+}
+
+#[test]
+#[ignore = "takes some minutes"]
+fn interpolation_misses_none_of_a_thousand_of_each_kind() {
+    interpolated(100).iter().for_each(|stage| alone_in_their_trials(&engine(Vectors::default()), stage, 1000));
 }
 
 #[test]

@@ -141,6 +141,11 @@ pub fn at_the_edges(engine: &Engine, kind: Kind) {
         Kind::Triplet | Kind::Pulse => Stage::new(kind, 1 << 16, 64, 4, true),
         Kind::Carrier => unreachable!("work units have no carrier search"),
     };
+    at_the_edges_of(engine, &stage);
+}
+
+pub fn at_the_edges_of(engine: &Engine, stage: &Stage) {
+    let kind = stage.kind;
     let (last_trial, last_bin) = (*stage.trials().last().unwrap(), (stage.plan.lengths[0].fft_len - 1) as f64);
     for (when, what) in [(0.0, 0.0), (1.0, 1.0), (0.0, 1.0), (1.0, 0.0)] {
         // The first target is a strong signal in the first trial, which lifts the bar to the threshold.
@@ -227,4 +232,27 @@ fn crowded_unit(kind: Kind, seed: u64, most_samples: usize) -> (Arc<Job>, usize)
     let count =
         reported(&job, &targets).into_iter().zip(tuned).filter(|(reported, gain)| *reported && gain.is_some()).count();
     (job, count)
+}
+
+/// As [`near_thresholds`], with so few signals to a trial that a screen which clears whole trials must see each one.
+pub fn alone_in_their_trials(engine: &Engine, stage: &Stage, count: usize) {
+    let (mut seeds, mut planted) = (0.., 0);
+    while planted < count {
+        let seed = seeds.next().unwrap();
+        let mut random = ChaCha8Rng::seed_from_u64(seed);
+        let (mut trials, fft_len) = (stage.trials(), stage.plan.lengths[0].fft_len as f64);
+        trials.sort_by_key(|&trial| stage.plan.trials[trial].drift_index);
+        let targets = trials.chunks(12).map(|run| {
+            let (trial, bin) =
+                (run[random.random_range(0..run.len())], random.random_range(1.0..fft_len - 1.0).round());
+            stage.target(trial, bin, random.random(), random.random(), random.random_range(0..16))
+        });
+        let targets: Vec<_> = targets.collect();
+        let tuned = stage.tune(seed, &targets, 9);
+        let gains: Vec<f64> = tuned.iter().map(|gain| gain.unwrap_or(1.0)).collect();
+        let job = stage.job(seed, &targets, &gains);
+        assert_misses_nothing(engine, &job, &format!("{:?}s of seed {seed}", stage.kind));
+        planted +=
+            reported(&job, &targets).into_iter().zip(tuned).filter(|(found, gain)| *found && gain.is_some()).count();
+    }
 }

@@ -10,7 +10,7 @@ use super::Strip;
 use super::family::{FamilyFolds, work_len};
 use super::precision::Precision;
 use crate::plan::{Folds, Period};
-use crate::screen::bounds::{SLACK, fold_bar};
+use crate::screen::bounds::fold_bar;
 use crate::screen::cpu::lanes::vectorized;
 use crate::screen::cpu::powers::STRIP;
 
@@ -57,11 +57,12 @@ impl<S: Simd, P: Precision<S>> IntegerFolder<S, P> {
         Self { simd, depth: folds.depth, limits: Vec::new(), work }
     }
 
-    pub fn set_bar(&mut self, folds: &Folds, families: &[Family], bar: f32) {
+    /// `error` is the most by which a fold over its window's mean may be low.
+    pub fn set_bar(&mut self, folds: &Folds, families: &[Family], bar: f32, error: f32) {
         self.limits.clear();
         for family in families {
             self.limits.extend((0..folds.depth).map(|halvings| {
-                let reached = fold_bar(folds, family.least, halvings, bar) * (1.0 - 2.0 * SLACK);
+                let reached = fold_bar(folds, family.least, halvings, bar) * (1.0 - error);
                 P::element(
                     (P::SCALE * (family.least.adds << halvings.min(1)) as f32 * reached).ceil().min(P::CEILING) - 1.0,
                 )
@@ -74,11 +75,11 @@ impl<S: Simd, P: Precision<S>> IntegerFolder<S, P> {
         let simd = self.simd;
         window.resize(strip.window_len + OVERRUN, P::Vector::splat(simd, P::element(0.0)));
         vectorized!(simd, {
-            let (tracks, gains) = (&strip.tracks[first_slot..][..Self::TRACKS], &strip.gains[first_slot..]);
+            let (rows, gains) = (strip.powers.rows(strip.tracks, strip.window_len), &strip.gains[first_slot..]);
             let mut wholes = [S::i32s::splat(simd, 0); STRIP];
             for (offset, packed) in window[..strip.window_len].iter_mut().enumerate() {
                 for slot in 0..Self::TRACKS {
-                    let power = strip.powers.at(&tracks[slot], offset);
+                    let power = rows.at(first_slot + slot, offset);
                     wholes[slot] = power.mul_add(gains[slot] * P::SCALE, 1.0).min(P::CEILING).to_int();
                 }
                 *packed = P::pack(&wholes);

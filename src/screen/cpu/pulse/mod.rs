@@ -17,7 +17,7 @@ use super::powers::{Powers, STRIP, Track};
 use crate::detect::pulse::Folder;
 use crate::plan::{Cell, Folds};
 use crate::screen::Suspect;
-use crate::screen::bounds::{SLACK, pulse_score_margin};
+use crate::screen::bounds::pulse_score_margin;
 use fold::{Family, IntegerFolder};
 use precision::{Bytes, Shorts};
 
@@ -25,6 +25,8 @@ use precision::{Bytes, Shorts};
 const LONGEST_IN_BYTES: usize = 2100;
 /// After this many reportable families in a bin, all its periods go to `detect` unscored.
 const MOST_REPORTABLE: usize = 16;
+/// Periods this near each other go to `detect` as one suspect, with those between them.
+const RUN_GAP: usize = 64;
 
 /// The powers of one strip.
 struct Strip<'a, S: Simd> {
@@ -38,18 +40,20 @@ struct Strip<'a, S: Simd> {
 /// A bin that passed the integer sieves.
 struct Lead<'a> {
     folder: Option<Folder<'a>>,
-    periods: Range<usize>,
-    score: f32,
+    /// The runs of periods that might reach the bar, each with its highest score. A long window's are far apart.
+    runs: Vec<(Range<usize>, f32)>,
     reportable_families: usize,
 }
 
-/// Searches the strips of one trial.
+/// Searches the strips of one table after another.
 pub(super) struct PulseSearch<'a, S: Simd> {
-    trial: usize,
     folds: &'a Folds,
     window_len: usize,
     families: Vec<Family>,
-    /// The batch's bar, or a score that a fold of this trial is sure to have where that is higher. No fold below
+    /// The relative error of a sum of powers over their mean.
+    error: f32,
+    batch_bar: f32,
+    /// The batch's bar, or a score that a fold of this table is sure to have where that is higher. No fold below
     /// such a score can be the best, so the first trials of a search do not let everything through.
     bar: f32,
     bytes: IntegerFolder<S, Bytes>,
@@ -60,12 +64,14 @@ pub(super) struct PulseSearch<'a, S: Simd> {
 }
 
 impl<'a, S: Simd> PulseSearch<'a, S> {
-    pub fn new(simd: S, trial: usize, folds: &'a Folds, window_len: usize, bar: f32) -> Self {
+    /// For tables whose sums have a relative `error`.
+    pub fn new(simd: S, folds: &'a Folds, window_len: usize, bar: f32, error: f32) -> Self {
         let mut search = Self {
-            trial,
             folds,
             window_len,
             families: Family::all(folds),
+            error: 2.0 * error,
+            batch_bar: bar,
             bar,
             bytes: IntegerFolder::new(simd, folds),
             shorts: IntegerFolder::new(simd, folds),
@@ -80,13 +86,13 @@ impl<'a, S: Simd> PulseSearch<'a, S> {
     fn set_bar(&mut self, bar: f32) {
         self.bar = bar;
         if self.window_len <= LONGEST_IN_BYTES {
-            self.bytes.set_bar(self.folds, &self.families, bar);
+            self.bytes.set_bar(self.folds, &self.families, bar, self.error);
         }
-        self.shorts.set_bar(self.folds, &self.families, bar);
+        self.shorts.set_bar(self.folds, &self.families, bar, self.error);
     }
 
     /// Searches a strip, given the sum of each bin's powers.
-    pub fn run(&mut self, powers: &Powers<S>, tracks: &[Track; STRIP], sums: &[S::f32s; STRIP]) {
+    pub fn run(&mut self, powers: &Powers<S>, trial: usize, tracks: &[Track; STRIP], sums: &[S::f32s; STRIP]) {
         let mut strip = Strip { powers, tracks, gains: *sums, window_len: self.window_len };
         vectorized!(powers.simd, {
             for gain in &mut strip.gains {
@@ -135,28 +141,35 @@ impl<'a, S: Simd> PulseSearch<'a, S> {
             sieve(self, 0..self.families.len(), live, &mut live);
         }
 
-        for (lane, lead) in leads.into_iter().filter(|(_, lead)| !lead.periods.is_empty()) {
+        for (lane, lead) in leads {
             let track = &tracks[lane / lanes::<S>()];
             let (bin, window) = (powers.bin(track.column, lane % lanes::<S>()), track.window as u32);
             let cell =
                 |periods: Range<usize>| Cell::Pulse { bin, window, periods: periods.start as u32..periods.end as u32 };
-            let margin = self.margin(lead.score);
-            let (at_least, at_most) = (lead.score - margin, lead.score + margin);
-            self.suspects.push(if lead.reportable_families > MOST_REPORTABLE {
-                Suspect::unscored(self.trial, cell(lead.periods.start..self.folds.period_count()))
-            } else {
-                Suspect { trial: self.trial, cell: cell(lead.periods), at_least, at_most, reportable: at_most >= 1.0 }
-            });
+            if lead.reportable_families > MOST_REPORTABLE {
+                self.suspects.push(Suspect::unscored(trial, cell(lead.runs[0].0.start..self.folds.period_count())));
+                continue;
+            }
+            for (periods, score) in lead.runs {
+                let (at_least, at_most) = (score - self.margin(score), score + self.margin(score));
+                self.suspects.push(Suspect {
+                    trial,
+                    cell: cell(periods),
+                    at_least,
+                    at_most,
+                    reportable: at_most >= 1.0,
+                });
+            }
         }
     }
 
     fn lead(&self, strip: &Strip<S>, lane: usize) -> Lead<'a> {
         let series = strip.powers.series(&strip.tracks[lane / lanes::<S>()], lane % lanes::<S>(), self.window_len);
-        Lead { folder: Folder::new(self.folds, series), periods: 0..0, score: 0.0, reportable_families: 0 }
+        Lead { folder: Folder::new(self.folds, series), runs: Vec::new(), reportable_families: 0 }
     }
 
     fn margin(&self, score: f32) -> f32 {
-        pulse_score_margin(self.folds, score, 2.0 * SLACK)
+        pulse_score_margin(self.folds, score, self.error)
     }
 
     /// Folds one bin at a family's periods in f32.
@@ -167,11 +180,13 @@ impl<'a, S: Simd> PulseSearch<'a, S> {
             let mut score = 0.0f32;
             folder.fold(period, |fold, _| score = score.max(fold.score()));
             if score + self.margin(score) >= self.bar {
-                lead.periods = if lead.periods.is_empty() { period } else { lead.periods.start }..period + 1;
+                match lead.runs.last_mut() {
+                    Some((run, best)) if period < run.end + RUN_GAP => (run.end, *best) = (period + 1, best.max(score)),
+                    _ => lead.runs.push((period..period + 1, score)),
+                }
                 top = top.max(score);
             }
         }
-        lead.score = lead.score.max(top);
         lead.reportable_families += usize::from(top > 1.0);
         let sure = (top - self.margin(top)).min(1.0);
         if sure > self.bar {
@@ -179,8 +194,12 @@ impl<'a, S: Simd> PulseSearch<'a, S> {
         }
     }
 
-    /// The suspects that still reach the bar. The periods that each spans and that were passed over are below it.
-    pub fn finish(self) -> impl Iterator<Item = Suspect> {
-        self.suspects.into_iter().filter(move |suspect| suspect.at_most >= self.bar)
+    /// Ends a table, and gives the suspects that still reach the bar. The periods that each spans and that were passed
+    /// over are below it.
+    pub fn finish(&mut self, suspects: &mut Vec<Suspect>) {
+        suspects.extend(self.suspects.drain(..).filter(|suspect| suspect.at_most >= self.bar));
+        if self.bar != self.batch_bar {
+            self.set_bar(self.batch_bar);
+        }
     }
 }

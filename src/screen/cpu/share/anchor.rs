@@ -13,6 +13,8 @@ use crate::screen::cpu::trial::{Scratch, sized};
 
 /// With more than one strong bin in this many, following them up costs more than the direct path.
 const CROWDED: usize = 16;
+/// The whole bins in one weighted sum, each with the half bin above it.
+const PAIRS: usize = TAPS / 2;
 
 pub(super) struct Anchor<'a, S: Simd> {
     simd: S,
@@ -23,18 +25,19 @@ pub(super) struct Anchor<'a, S: Simd> {
     /// The spectrum at whole bins, and half a bin above them.
     halves: [&'a mut [Complexes<S>]; 2],
     spare: &'a mut Vec<Complexes<S>>,
+    sizes: &'a mut Vec<S::f32s>,
     work: &'a mut Work<S>,
 }
 
 impl<'a, S: Simd> Anchor<'a, S> {
     pub fn new(simd: S, prepared: &'a Prepared<S>, rate: u64, spectrum: usize, scratch: &'a mut Scratch<S>) -> Self {
         let blocks = prepared.blocks.as_ref().expect("only long lengths share");
-        let (transform, Scratch { work, blocks: [whole, half, spare], .. }) = (&blocks.transform, scratch);
+        let (transform, Scratch { work, blocks: [whole, half, spare], table: sizes }) = (&blocks.transform, scratch);
         let halves = [whole, half].map(|buffer| sized(buffer, transform.vectors(), Complexes::zero(simd)));
         let chirp = Chirp::from(rate, spectrum * transform.len());
         transform.spectrum(blocks.block(spectrum), chirp, halves[0], work);
         transform.spectrum(blocks.block(spectrum), chirp.between_bins(transform.len()), halves[1], work);
-        Self { simd, transform, spectrum, rate, mean: prepared.means[spectrum], halves, spare, work }
+        Self { simd, transform, spectrum, rate, mean: prepared.means[spectrum], halves, spare, sizes, work }
     }
 
     /// The spectrum at a half bin. They wrap around.
@@ -43,7 +46,7 @@ impl<'a, S: Simd> Anchor<'a, S> {
     }
 
     /// Which of these trials, given with their chirp rates, might have a spike at the bar.
-    pub fn spikes(&self, trials: &[(usize, u64)], bar: f32) -> Vec<usize> {
+    pub fn spikes(&mut self, trials: &[(usize, u64)], bar: f32) -> Vec<usize> {
         let (simd, fft_len) = (self.simd, self.transform.len());
         let weights: Vec<_> = trials
             .iter()
@@ -57,45 +60,56 @@ impl<'a, S: Simd> Anchor<'a, S> {
             return trials.iter().map(|(trial, _)| *trial).collect();
         }
 
-        // One trial in each lane.
-        let by_lane = |weights: &[[Complex32; TAPS]]| -> [Complexes<S>; TAPS] {
-            std::array::from_fn(|tap| {
+        // One trial in each lane. The sizes of the weights and of the half bins bound a sum, and are far cheaper to
+        // gather than the half bins themselves.
+        let mut found = Vec::new();
+        for (trials, weights) in trials.chunks(lanes::<S>()).zip(weights.chunks(lanes::<S>())) {
+            let weights: [Complexes<S>; TAPS] = std::array::from_fn(|tap| {
                 Complexes::from_fn(simd, |lane| weights.get(lane).map_or(Complex32::ZERO, |all| all[tap]))
-            })
-        };
-        let mut groups: Vec<_> = weights.chunks(lanes::<S>()).map(|weights| (by_lane(weights), 0u64)).collect();
-        vectorized!(simd, {
-            // Gathering waits on memory and summing on arithmetic, so each is done for many pairs at a time.
-            let mut gathered = [[[Complex32::ZERO; 2]; TAPS - 1]; 32];
-            for strong in strong.chunks(gathered.len()) {
-                for (near, pair) in gathered.iter_mut().zip(strong) {
-                    for (offset, near) in near.iter_mut().enumerate() {
-                        let (vector, lane) = self.transform.locate((pair + offset).wrapping_sub(TAPS / 2 - 1));
-                        *near = [self.halves[0][vector].lane(lane), self.halves[1][vector].lane(lane)];
+            });
+            let over = vectorized!(simd, {
+                let mut gains = [S::f32s::splat(simd, 0.0); PAIRS];
+                for (tap, weight) in weights.iter().enumerate() {
+                    gains[tap / 2] += weight.power().sqrt();
+                }
+                let mut over = 0;
+                for &pair in &strong {
+                    let mut places = [(0, 0); 2 * PAIRS - 1];
+                    let mut sizes = [0.0; 2 * PAIRS - 1];
+                    for (offset, (place, size)) in places.iter_mut().zip(&mut sizes).enumerate() {
+                        *place = self.transform.locate((pair + offset).wrapping_sub(PAIRS - 1));
+                        *size = self.sizes[place.0][place.1];
+                    }
+                    if bounds_over::<S>(&gains, &sizes, limit.sqrt()) {
+                        let mut near = [[Complex32::ZERO; 2]; 2 * PAIRS - 1];
+                        for (near, (vector, lane)) in near.iter_mut().zip(places) {
+                            *near = [self.halves[0][vector].lane(lane), self.halves[1][vector].lane(lane)];
+                        }
+                        over |= sums_over(simd, &weights, near.as_flattened(), limit);
                     }
                 }
-                for near in &gathered[..strong.len()] {
-                    for (weights, over) in &mut groups {
-                        *over |= sums_over(simd, weights, near.as_flattened(), limit);
-                    }
-                }
-            }
-        });
-        let over = trials.chunks(lanes::<S>()).zip(groups);
-        over.flat_map(|(trials, (_, over))| set_lanes(over).map(|lane| trials[lane].0)).collect()
+                over
+            });
+            found.extend(set_lanes(over).map(|lane| trials[lane].0));
+        }
+        found
     }
 
-    /// The bins at which, or half a bin above which, the power is over this.
-    fn pairs_over(&self, power: f32) -> Vec<usize> {
+    /// The bins at which, or half a bin above which, the power is over this. It keeps the greater size of each such pair.
+    fn pairs_over(&mut self, power: f32) -> Vec<usize> {
         let mut masks = vec![0; self.halves[0].len()];
+        let sizes = sized(self.sizes, masks.len(), S::f32s::splat(self.simd, 0.0));
         vectorized!(self.simd, {
-            for (mask, (whole, half)) in masks.iter_mut().zip(self.halves[0].iter().zip(&*self.halves[1])) {
-                *mask = whole.power().max(half.power()).simd_gt(power).to_bitmask() as u16;
+            let pairs = self.halves[0].iter().zip(&*self.halves[1]);
+            for ((mask, size), (whole, half)) in masks.iter_mut().zip(sizes).zip(pairs) {
+                let greater = whole.power().max(half.power());
+                (*mask, *size) = (greater.simd_gt(power).to_bitmask() as u16, greater.sqrt());
             }
         });
         let strong = masks.chunks_exact(4).enumerate().flat_map(|(at, four)| {
             let bits = four.iter().rev().fold(0, |bits, mask| bits << 16 | u64::from(*mask));
-            set_lanes(bits).map(move |bit| self.transform.bin(4 * at + bit / 16, bit % 16))
+            let transform = self.transform;
+            set_lanes(bits).map(move |bit| transform.bin(4 * at + bit / 16, bit % 16))
         });
         strong.collect()
     }
@@ -169,10 +183,24 @@ fn size(ahead: Complex32, behind: Complex32, delay: usize, fft_len: usize) -> f3
     ((wholes + halves).norm_sqr().sqrt() + (wholes - halves).norm_sqr().sqrt()) / 4.0
 }
 
+/// Whether, in any lane, the weighted sum of any run of `sizes` is over `limit`.
+#[inline(always)]
+fn bounds_over<S: Simd>(gains: &[S::f32s; PAIRS], sizes: &[f32; 2 * PAIRS - 1], limit: f32) -> bool {
+    let mut highest = gains[0] * 0.0;
+    for run in 0..PAIRS {
+        let mut sum = gains[0] * sizes[run];
+        for pair in 1..PAIRS {
+            sum = gains[pair].mul_add(sizes[run + pair], sum);
+        }
+        highest = highest.max(sum);
+    }
+    highest.simd_gt(limit).any_true()
+}
+
 /// The lanes in which the weighted sum of any run of `near` is over `limit`. Runs start at whole bins.
 #[inline(always)]
 fn sums_over<S: Simd>(simd: S, weights: &[Complexes<S>; TAPS], near: &[Complex32], limit: f32) -> u64 {
-    let mut sums = [Complexes::zero(simd); TAPS / 2];
+    let mut sums = [Complexes::zero(simd); PAIRS];
     for (tap, weight) in weights.iter().enumerate() {
         for (run, sum) in sums.iter_mut().enumerate() {
             *sum = weight.mul_add(near[2 * run + tap], *sum);

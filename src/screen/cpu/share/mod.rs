@@ -14,13 +14,14 @@ use std::sync::OnceLock;
 
 use fearless_simd::prelude::*;
 
+use super::along::searches_along_time;
 use super::batch::Context;
 use super::transform::Transform;
-use super::trial::{Scratch, searches_along_time};
+use super::trial::Scratch;
 use crate::plan::Plan;
 use crate::screen::Bars;
-use crate::screen::bounds::shared_autocorr::{Envelope, EnvelopeBound, GUARD, edge_reach};
-use crate::screen::bounds::shared_spike::{MAX_BEND, bend};
+use crate::screen::bounds::shared_autocorr::{Envelope, EnvelopeBound, GUARD, TOO_LOUD, edge_reach};
+use crate::screen::bounds::tones::{MAX_BEND, bend};
 #[cfg(doc)]
 use crate::screen::bounds::{shared_autocorr, shared_spike};
 use anchor::Anchor;
@@ -116,7 +117,7 @@ impl<S: Simd> Sharing<S> {
         };
 
         let bound = EnvelopeBound::new(self.fft_len, bars.autocorr);
-        let searched = context.work_on(&by_spectrum(&anchors), |&(anchor, spectrum), scratch| {
+        let searched = context.work_on(by_spectrum(&anchors).into_iter(), |(anchor, spectrum), scratch| {
             let served = &self.ladder[self.served_by(anchor)];
             let mut spectra = self.anchor(context, self.anchors[anchor], spectrum, scratch);
             let spikes = if length.spikes { spectra.spikes(served, bars.spike) } else { Vec::new() };
@@ -128,7 +129,7 @@ impl<S: Simd> Sharing<S> {
             self.envelopes.extend(envelope.map(|envelope| (key, envelope)));
         }
         if length.autocorrs {
-            let left = context.work_on(&by_spectrum(&intervals), |&(interval, spectrum), scratch| {
+            let left = context.work_on(by_spectrum(&intervals).into_iter(), |(interval, spectrum), scratch| {
                 let rungs = self.autocorrs(context, &bound, interval, spectrum, scratch);
                 rungs.into_iter().map(|rung| (self.ladder[rung].0, spectrum)).collect::<Vec<_>>()
             });
@@ -183,22 +184,25 @@ impl<S: Simd> Sharing<S> {
         scratch: &mut Scratch<S>,
     ) -> Vec<usize> {
         let envelope = |anchor: usize| &self.envelopes[&(anchor, spectrum)];
-        if !self.around(interval, GUARD).all(|anchor| bound.is_quiet(envelope(anchor))) {
-            return (self.anchors[interval]..=self.anchors[interval + 1]).collect();
-        }
+        let loudness_at = |anchor: usize| bound.loudness(envelope(anchor));
+        let loudness = self.around(interval, GUARD).map(loudness_at).fold(0.0, f32::max);
         let end = |anchor: usize| (self.anchors[anchor], envelope(anchor).clone());
-        let (mut open, mut left) = (vec![(end(interval), end(interval + 1))], Vec::new());
-        while let Some((low, high)) = open.pop() {
+        let mut open = vec![(end(interval), end(interval + 1), loudness)];
+        let loud_ends = (interval..=interval + 1).filter(|&anchor| loudness_at(anchor) >= 1.0);
+        let mut left: Vec<_> = loud_ends.map(|anchor| self.anchors[anchor]).collect();
+        while let Some((low, high, loudness)) = open.pop() {
             let bend = bend(self.ladder[high.0].1.wrapping_sub(self.ladder[low.0].1), self.fft_len);
-            if bound.clears(&low.1, bend, spectrum) && bound.clears(&high.1, bend, spectrum) {
+            let (rung, is_near_bar) = (low.0.midpoint(high.0), loudness < TOO_LOUD);
+            if is_near_bar && [&low, &high].iter().all(|end| bound.clears(&end.1, loudness, bend, spectrum)) {
                 continue;
             }
-            let rung = low.0.midpoint(high.0);
-            let middle = (high.0 - low.0 >= LEAST_INTERVAL)
-                .then(|| self.envelope(&mut self.anchor(context, rung, spectrum, scratch), bound, bend));
-            match middle.filter(|middle| bound.is_quiet(middle)) {
-                Some(middle) => open.extend([(low, (rung, middle.clone())), ((rung, middle), high)]),
-                None => left.extend(low.0 + 1..high.0),
+            if is_near_bar && high.0 - low.0 >= LEAST_INTERVAL {
+                let middle = self.envelope(&mut self.anchor(context, rung, spectrum, scratch), bound, bend);
+                left.extend((bound.loudness(&middle) >= 1.0).then_some(rung));
+                let loudness = loudness.max(bound.loudness(&middle));
+                open.extend([(low, (rung, middle.clone()), loudness), ((rung, middle), high, loudness)]);
+            } else {
+                left.extend(low.0 + 1..high.0);
             }
         }
         left

@@ -23,7 +23,7 @@ mod sink;
 use fearless_simd::prelude::*;
 use num_complex::Complex32;
 
-use super::lanes::{Complexes, MAX_LANES, lanes, vectorized};
+use super::lanes::{Complexes, MAX_LANES, lanes, transpose, vectorized};
 use column::Column;
 use sink::{Powers, Transposed};
 
@@ -237,6 +237,29 @@ impl<S: Simd> Transform<S> {
             }
         }
         ordered
+    }
+
+    /// Lays a spectrum out with each lane holding its own part of the band, in order, in vectors that are `step` apart.
+    pub fn part_by_lane(&self, output: &[Complexes<S>], parted: &mut [Complexes<S>], step: usize) {
+        let columns_per_lane = self.across.len / lanes::<S>();
+        vectorized!(self.simd, {
+            for (values, rows) in output.chunks_exact(self.across.len).zip(self.rows_out.all.chunks_exact(lanes::<S>()))
+            {
+                for column in 0..columns_per_lane {
+                    let (mut re, mut im) = ([values[0].re; MAX_LANES], [values[0].im; MAX_LANES]);
+                    for lane in 0..lanes::<S>() {
+                        let position = self.columns_out.positions[lane * columns_per_lane + column];
+                        Complexes { re: re[lane], im: im[lane] } = values[position as usize];
+                    }
+                    transpose::<S>(&mut re);
+                    transpose::<S>(&mut im);
+                    for lane in 0..lanes::<S>() {
+                        let at = rows[lane] as usize + self.down.len * column;
+                        parted[step * at] = Complexes { re: re[lane], im: im[lane] };
+                    }
+                }
+            }
+        });
     }
 
     /// The spectrum of one arranged block.

@@ -47,7 +47,7 @@ impl Checker {
             TransformLaunch::Short(launch) if (16..=4096).contains(&fft_len) => self.check(&launch, samples, 4096),
             TransformLaunch::Of8192(launch) if fft_len == 8192 && !autocorrs => self.check(&launch, samples, 8192),
             TransformLaunch::Of16384(launch) if fft_len == 16384 && !autocorrs => self.check(&launch, samples, 16384),
-            TransformLaunch::TwoPasses(columns, rows) if fft_len >= 16384 && !autocorrs => {
+            TransformLaunch::TwoPasses(columns, rows) if fft_len > 16384 && !autocorrs => {
                 self.check(&columns, samples, 4096);
                 self.check(&rows, samples, 4096);
             }

@@ -1,0 +1,90 @@
+//! The spectrum of one drift rate, from that of a nearby one.
+//!
+//! Measure time in a block as u, from -1/2 to 1/2. Against an *anchor*, a nearby drift rate multiplies the block by
+//! exp(2 pi i (bend u^2 + shift u)): a slight quadratic phase, and a move by `shift` bins. Over the block, that factor
+//! is very nearly a sum of a few tones half a bin apart. So each of the trial's bins is the same weighted sum of the
+//! anchor's spectrum, taken at every half bin.
+
+use std::f64::consts::PI;
+
+use num_complex::{Complex32, Complex64};
+
+use crate::detect::turn;
+
+/// The largest bend, in turns, that any weights are good for.
+pub const MAX_BEND: f64 = 0.43;
+/// The points of the block at which the tones are fitted.
+const NODES: usize = 16;
+
+/// The bend, in turns, between two trials whose [chirp rates](crate::plan::Plan::chirp_rate) differ by `rate_change`.
+/// Their shift in a spectrum is (2 spectrum + 1) times this.
+pub fn bend(rate_change: u64, fft_len: usize) -> f64 {
+    rate_change as i64 as f64 * (fft_len as f64).powi(2) / 2f64.powi(64)
+}
+
+/// Chebyshev's points, which keep the error small at the block's ends too.
+fn node(index: usize) -> f64 {
+    0.5 * (PI * (index as f64 + 0.5) / NODES as f64).cos()
+}
+
+/// Fits `TAPS` tones, of which the one at `TAPS / 2` has no shift. They fit best a shift of -1/4.
+///
+/// It holds each node's place, and what the factor's value there adds to each weight.
+pub(super) struct Tones<const TAPS: usize>([(f64, [Complex64; TAPS]); NODES]);
+
+impl<const TAPS: usize> Tones<TAPS> {
+    /// The tone of a tap, in half bins.
+    fn tone(tap: usize) -> f64 {
+        tap as f64 - (TAPS / 2) as f64
+    }
+
+    /// Least squares, with a `penalty` that keeps the weights small.
+    pub fn new(penalty: f64) -> Self {
+        // The nodes are symmetric, so the normal equations are real, and they are positive definite, so elimination
+        // needs no pivoting.
+        let (tone, penalty) = (Self::tone, penalty * NODES as f64);
+        let overlap = |gap: f64| (0..NODES).map(|at| (PI * gap * node(at)).cos()).sum::<f64>();
+        let mut rows: [([f64; TAPS], [Complex64; NODES]); TAPS] = std::array::from_fn(|tap| {
+            let left =
+                std::array::from_fn(|other| overlap(tone(tap) - tone(other)) + penalty * f64::from(tap == other));
+            (left, std::array::from_fn(|at| Complex64::cis(-PI * tone(tap) * node(at))))
+        });
+        for pivot in 0..TAPS {
+            let (pivot_left, pivot_right) = rows[pivot];
+            for (_, (left, right)) in rows.iter_mut().enumerate().filter(|(row, _)| *row != pivot) {
+                let factor = left[pivot] / pivot_left[pivot];
+                left.iter_mut().zip(pivot_left).for_each(|(value, above)| *value -= factor * above);
+                right.iter_mut().zip(pivot_right).for_each(|(value, above)| *value -= factor * above);
+            }
+        }
+        // A transform counts time from the block's start, not its middle: a quarter turn for each half bin.
+        let weight = |tap: usize, at| rows[tap].1[at] / rows[tap].0[tap] * Complex64::cis(-PI / 2.0 * tone(tap));
+        Self(std::array::from_fn(|at| (node(at), std::array::from_fn(|tap| weight(tap, at)))))
+    }
+
+    #[inline(always)]
+    pub fn weights(&self, bend: f64, shift: f64) -> [Complex32; TAPS] {
+        let mut weights = [Complex64::ZERO; TAPS];
+        for (place, shares) in &self.0 {
+            let factor = turn((((bend * place + shift) * place * 2f64.powi(62)) as i64 as u64) << 2);
+            let factor = Complex64::new(factor.re.into(), factor.im.into());
+            for (weight, share) in weights.iter_mut().zip(shares) {
+                *weight += share * factor;
+            }
+        }
+        weights.map(|weight| Complex32::new(weight.re as f32, weight.im as f32))
+    }
+
+    /// The weighted tones less the factor, at each sample of a block.
+    #[cfg(test)]
+    pub fn errors(weights: &[Complex32; TAPS], bend: f64, shift: f64, len: usize) -> Vec<Complex64> {
+        let error = |from_start: f64| {
+            let tones = weights.iter().enumerate().map(|(tap, weight)| {
+                Complex64::new(weight.re.into(), weight.im.into()) * Complex64::cis(PI * Self::tone(tap) * from_start)
+            });
+            let place = from_start - 0.5;
+            tones.sum::<Complex64>() - Complex64::cis(2.0 * PI * (bend * place + shift) * place)
+        };
+        (0..len).map(|sample| error(sample as f64 / len as f64)).collect()
+    }
+}
