@@ -37,8 +37,12 @@ impl CosineTransform {
 
     /// The square at each delay, and the "mean" that scores them: their sum over twice their number.
     pub(crate) fn squares(&self, powers: &[f32]) -> (Vec<f32>, f32) {
-        let (evens, odds) = (powers.iter().step_by(2), powers[1..].iter().step_by(2));
-        let mut reordered: Vec<f32> = evens.chain(odds.rev()).copied().collect();
+        // The even bins upward, and then the odd ones downward.
+        let mut reordered = self.fft.make_input_vec();
+        let (evens, odds) = reordered.split_at_mut(powers.len() / 2);
+        for ((even, odd), pair) in evens.iter_mut().zip(odds.iter_mut().rev()).zip(powers.as_chunks().0) {
+            [*even, *odd] = *pair;
+        }
         let mut transformed = self.fft.make_output_vec();
         self.fft.process(&mut reordered, &mut transformed).expect("the buffers have the planned lengths");
         let squares: Vec<f32> =

@@ -14,19 +14,49 @@ use crate::plan::{Length, Plan, Trial};
 /// Spectra are worked out in runs of at least this many samples, so that short ones share the overhead.
 const LEAST_RUN: usize = 4096;
 
+/// Turns are tabled at two to this power of angles.
+const TABLE_BITS: u32 = 10;
+
+static TABLE: LazyLock<[Complex32; 1 << TABLE_BITS]> = LazyLock::new(|| {
+    std::array::from_fn(|step| {
+        let (sin, cos) = libm::sincos(TAU * step as f64 / f64::from(1 << TABLE_BITS));
+        Complex32::new(cos as f32, sin as f32)
+    })
+});
+
+/// The turn by the tabled angle nearest to a phase, and the rest of the phase in 2^-32 of the table's step.
+fn look_up(table: &[Complex32; 1 << TABLE_BITS], phase: u64) -> (Complex32, i32) {
+    let nearest = phase.wrapping_add(1 << (63 - TABLE_BITS)) >> (64 - TABLE_BITS);
+    (table[nearest as usize], (phase >> (32 - TABLE_BITS)) as i32)
+}
+
+/// Turns on by the rest, with two terms of the series, which leave under 5e-9.
+fn refine(nearest: Complex32, rest: i32) -> Complex32 {
+    let rest = rest as f32 * (TAU / (1u64 << (32 + TABLE_BITS)) as f64) as f32;
+    nearest + nearest * Complex32::new(-0.5 * rest * rest, rest)
+}
+
 /// exp(2 pi i `phase` / 2^64).
 pub(crate) fn turn(phase: u64) -> Complex32 {
-    const BITS: u32 = 10;
-    static COARSE: LazyLock<[Complex32; 1 << BITS]> = LazyLock::new(|| {
-        std::array::from_fn(|step| {
-            let (sin, cos) = libm::sincos(TAU * step as f64 / f64::from(1 << BITS));
-            Complex32::new(cos as f32, sin as f32)
-        })
-    });
-    // The nearest tabled angle, then two terms of the series for the rest, which leave under 5e-9.
-    let nearest = COARSE[(phase.wrapping_add(1 << (63 - BITS)) >> (64 - BITS)) as usize];
-    let rest = ((phase << BITS) as i64 >> 32) as f32 * (TAU / 2f64.powi(32 + BITS as i32)) as f32;
-    nearest + nearest * Complex32::new(-0.5 * rest * rest, rest)
+    let (nearest, rest) = look_up(&TABLE, phase);
+    refine(nearest, rest)
+}
+
+/// Sets `values` to the samples from number `start` on, each times the [`turn`] by `rate` times its number squared.
+fn dechirp(values: &mut [Complex32], samples: &[Complex32], rate: u64, start: u64) {
+    // Looking up first, a few at a time, lets the arithmetic use vectors.
+    const FEW: usize = 256;
+    let (table, mut rests) = (&*TABLE, [0; FEW]);
+    let (mut phase, mut step) = (rate.wrapping_mul(start * start), rate.wrapping_mul(2 * start + 1));
+    for (values, samples) in values.chunks_mut(FEW).zip(samples.chunks(FEW)) {
+        for (value, rest) in values.iter_mut().zip(&mut rests) {
+            (*value, *rest) = look_up(table, phase);
+            (phase, step) = (phase.wrapping_add(step), step.wrapping_add(rate.wrapping_mul(2)));
+        }
+        for ((value, sample), rest) in values.iter_mut().zip(samples).zip(&rests) {
+            *value = sample * refine(*value, *rest);
+        }
+    }
 }
 
 /// The transforms of a plan, each prepared at its first use.
@@ -115,9 +145,7 @@ impl<'a> Spectra<'a> {
 
     fn transform(&mut self, span: Range<usize>) {
         let rate = self.job.plan.chirp_rate(self.trial());
-        for ((value, sample), at) in self.run.iter_mut().zip(&self.job.samples[span.clone()]).zip(span.start as u64..) {
-            *value = sample * turn(rate.wrapping_mul(at * at));
-        }
+        dechirp(&mut self.run, &self.job.samples[span.clone()], rate, span.start as u64);
         self.fft.process_with_scratch(&mut self.run, &mut self.scratch);
         for (power, value) in self.powers[span].iter_mut().zip(&self.run) {
             *power = value.norm_sqr();

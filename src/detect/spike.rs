@@ -33,8 +33,12 @@ pub(super) fn strongest(
         return Examined::default();
     }
     let score = |index: usize| powers[index] / mean;
+    let is_peak = |score: f32| score > thresh || score == top;
+    // Most runs hold no peak, which their largest shows quickly.
+    const RUN: usize = 256;
+    let runs = powers[1..].chunks(RUN).zip((1..).step_by(RUN)).filter(|(run, _)| is_peak(largest(run) / mean));
     let mut peaks: Vec<usize> =
-        (1..powers.len()).filter(|&index| score(index) > thresh || score(index) == top).collect();
+        runs.flat_map(|(run, start)| start..start + run.len()).filter(|&index| is_peak(score(index))).collect();
     peaks.sort_by(|&one, &other| powers[other].total_cmp(&powers[one]));
     let mut detections = peaks.into_iter().take(count).enumerate().map(|(rank, at)| describe(rank, at, score(at)));
     if top > thresh {

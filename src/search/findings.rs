@@ -50,6 +50,15 @@ impl Findings {
         }
     }
 
+    /// Makes changes, and undoes them if that fails.
+    pub(super) fn all_or_nothing<E>(&mut self, change: impl FnOnce(&mut Self) -> Result<(), E>) -> Result<(), E> {
+        let (reported, best, first_gaussian) = (self.reported.len(), self.best.clone(), self.first_gaussian);
+        change(self).inspect_err(|_| {
+            self.reported.truncate(reported);
+            (self.best, self.first_gaussian) = (best, first_gaussian);
+        })
+    }
+
     /// Adds the next reported signal. Unlike candidates, these must come in order.
     pub(super) fn report(&mut self, detection: Detection) {
         if detection.signal.kind() == Kind::Gaussian {

@@ -95,9 +95,8 @@ impl Search {
             self.submit_batches()?;
             let suspects = self.screen.collect()?;
             let batch = self.in_flight.pop_front().expect("an unfinished search has a batch in flight");
-            let mut findings = self.state.findings.clone();
-            confirm::confirm(&self.job, suspects, &mut findings)?;
-            self.state = State { position: batch.end, findings };
+            self.state.findings.all_or_nothing(|findings| confirm::confirm(&self.job, suspects, findings))?;
+            self.state.position = batch.end;
             let cost = self.job.plan.cost(batch);
             self.cost_done += cost;
             self.sizer.record(cost, started.elapsed());

@@ -1,5 +1,6 @@
 //! Screens one trial directly: its own transforms, then each of its searches.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
@@ -72,9 +73,9 @@ impl<'a, S: Simd> TrialSearch<'a, S> {
             for spectrum in spectra {
                 let (row, chirp) = (&mut table[row_of(spectrum)], Chirp::from(rate, spectrum * length.fft_len));
                 let largest = transform.powers(blocks.block(spectrum), chirp, row, middle, &mut scratch.work);
-                if length.autocorrs || (length.spikes && self.spike(spectrum, largest).is_some()) {
-                    self.search_spectrum(spectrum, &transform.in_order(row), &mut suspects);
-                }
+                // Bin 0 comes first in any order, and is no spike.
+                let top = if largest > row[0][0] { largest } else { spike::top_score(&transform.in_order(row), 1.0) };
+                self.search_spectrum(spectrum, top, || transform.in_order(row).into(), &mut suspects);
             }
         } else {
             let mut plain = Spectra::new(self.job, self.trial);
@@ -82,7 +83,7 @@ impl<'a, S: Simd> TrialSearch<'a, S> {
                 for (vector, powers) in table[row_of(spectrum)].iter_mut().zip(powers.chunks(lanes::<S>())) {
                     vector.as_mut_slice()[..powers.len()].copy_from_slice(powers);
                 }
-                self.search_spectrum(spectrum, powers, &mut suspects);
+                self.search_spectrum(spectrum, spike::top_score(powers, 1.0), || powers.into(), &mut suspects);
             }
         }
 
@@ -95,22 +96,32 @@ impl<'a, S: Simd> TrialSearch<'a, S> {
         suspects
     }
 
-    fn spike(&self, spectrum: usize, largest: f32) -> Option<Suspect> {
-        let (cell, mean) = (Cell::Spike { spectrum: spectrum as u32 }, self.prepared.means[spectrum]);
-        let thresh = self.job.header.analysis.spike_thresh;
-        peak_suspect(self.trial, cell, largest / mean, self.bars.spike, thresh).filter(|_| mean > 0.0)
-    }
-
-    /// Looks for spikes and autocorrelations in one spectrum, whose bins are in order.
-    fn search_spectrum(&self, spectrum: usize, powers: &[f32], suspects: &mut Vec<Suspect>) {
-        if self.length().spikes {
-            suspects.extend(self.spike(spectrum, spike::top_score(powers, 1.0)));
+    /// Looks for spikes and autocorrelations in one spectrum, given its `top` power after bin 0.
+    fn search_spectrum<'p>(
+        &self,
+        spectrum: usize,
+        top: f32,
+        in_order: impl FnOnce() -> Cow<'p, [f32]>,
+        suspects: &mut Vec<Suspect>,
+    ) {
+        let (length, analysis, mean) = (self.length(), &self.job.header.analysis, self.prepared.means[spectrum]);
+        if mean <= 0.0 {
+            return;
         }
-        if self.length().autocorrs && self.prepared.means[spectrum] > 0.0 {
-            let (squares, mean) = self.job.cosine_transform().squares(powers);
-            let (cell, score) = (Cell::Autocorr { spectrum: spectrum as u32 }, spike::top_score(&squares, mean));
-            let thresh = self.job.header.analysis.autocorr_thresh;
-            suspects.extend(peak_suspect(self.trial, cell, score, self.bars.autocorr, thresh));
+        let cell = Cell::Spike { spectrum: spectrum as u32 };
+        let spike = peak_suspect(self.trial, cell, top / mean, self.bars.spike, analysis.spike_thresh);
+        let spike = spike.filter(|_| length.spikes);
+        let is_examined = spike.as_ref().is_some_and(|spike| spike.reportable);
+        suspects.extend(spike);
+
+        let cell = Cell::Autocorr { spectrum: spectrum as u32 };
+        if length.autocorrs && is_examined {
+            // `detect` will have this spectrum at hand, and under interference would take its cosine transform anyway.
+            suspects.push(Suspect::unscored(self.trial, cell));
+        } else if length.autocorrs {
+            let (squares, mean) = self.job.cosine_transform().squares(&in_order());
+            let score = spike::top_score(&squares, mean);
+            suspects.extend(peak_suspect(self.trial, cell, score, self.bars.autocorr, analysis.autocorr_thresh));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The CUDA back end, on the stand-in driver. The ignored tests are slow; `.ci/kernels` runs them.
+//! The CUDA back end, on the stand-in driver. The ignored tests are slow; `.ci/run all` runs them.
 #![cfg(target_os = "linux")]
 
 mod budgets;

@@ -1,5 +1,5 @@
 //! Real recordings, with default settings. They are other people's, so they lie outside the repository: in
-//! `$SHARED/recordings`, or `../shared/recordings`. `.ci/recordings` runs these.
+//! `$SHARED/recordings`, or `../shared/recordings`. `.ci/run` runs these.
 
 use std::path::PathBuf;
 
