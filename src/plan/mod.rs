@@ -4,6 +4,7 @@
 
 mod carrier;
 mod cell;
+mod cost;
 mod folds;
 mod gamma;
 mod gaussian;
@@ -14,12 +15,15 @@ use std::ops::Range;
 
 pub use carrier::Carriers;
 pub use cell::Cell;
+pub(crate) use cost::LEAST_SHARED_FFT_LEN;
 pub use folds::{Folds, Period};
 pub use gaussian::GaussianModel;
 pub use piece::{BySearch, PieceSearch, Stage};
 pub use windows::Windows;
 
+use crate::result::Kind;
 use crate::work_unit::{Header, WorkUnitError};
+use cost::TrialShape;
 
 /// The most trials in a plan. Real ones have under 200,000.
 pub const MAX_TRIALS: usize = 10_000_000;
@@ -129,28 +133,25 @@ impl Plan {
         (turns.fract() * 2f64.powi(64)).round() as i128 as u64
     }
 
-    /// About how long a run of trials takes, in milliseconds of one core, if it has 2^20 samples.
+    /// About how long a run of trials takes, in milliseconds of one core for each 2^20 samples.
     pub fn cost(&self, trials: Range<usize>) -> f64 {
-        self.trials[trials].iter().map(|trial| self.length(trial).cost(trial.folds)).sum()
+        self.trials[trials].iter().map(|trial| self.trial_cost(trial)).sum()
     }
-}
 
-impl Length {
-    /// A model of the CPU screen's time, fitted to profiles of real work units. It paces batches and progress.
-    fn cost(&self, folds: bool) -> f64 {
-        let coverage = (self.windows.count() * self.windows.len) as f64 / self.spectra as f64;
-        let along_time = self.gaussians || self.triplets || folds || self.carriers.is_some();
-        // Long lengths share their transforms between drift rates, and spikes alone need least of them.
-        let parts = [
-            (true, 0.35),
-            (along_time, 0.4),
-            (self.fft_len < 2048 || self.carriers.is_some(), 0.8),
-            (self.autocorrs, 0.65),
-            (self.gaussians, 0.15),
-            (self.triplets, 0.25 * coverage),
-            (folds, coverage * (0.1 + self.windows.len as f64 / 350.0)),
-        ];
-        parts.iter().filter(|(runs, _)| *runs).map(|(_, cost)| cost).sum()
+    fn trial_cost(&self, trial: &Trial) -> f64 {
+        let length = self.length(trial);
+        let searches = |kind| match kind {
+            Kind::Spike => length.spikes,
+            Kind::Autocorr => length.autocorrs,
+            Kind::Gaussian => length.gaussians,
+            Kind::Triplet => length.triplets,
+            Kind::Pulse => trial.folds,
+            Kind::Carrier => length.carriers.is_some(),
+        };
+        let (fft_len, windows) = (length.fft_len, length.windows);
+        let step_bins = length.drift_step * (fft_len as f64 / self.sample_rate).powi(2);
+        let coverage = (windows.count() * windows.len) as f64 / length.spectra as f64;
+        TrialShape { fft_len, step_bins, searches, window_len: windows.len, coverage }.cost()
     }
 }
 

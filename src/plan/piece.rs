@@ -6,6 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::carrier::level_of_rarity;
+use super::cost::TrialShape;
 use super::{Carriers, Folds, GaussianModel, Length, Plan, Trial, Windows};
 use crate::result::Kind;
 use crate::work_unit::{Header, MAX_FFT_LEN};
@@ -120,10 +121,10 @@ impl PieceSearch {
 
     /// About how long a stage takes where it finds nothing, in the units of [`Plan::cost`] times samples.
     pub fn work(&self, stage: Stage) -> f64 {
-        let cost = |scan: &Scan| match scan.kinds[0] {
-            Kind::Pulse => 1.4 + (self.samples / scan.fft_len) as f64 / 300.0,
-            Kind::Autocorr => 1.7,
-            _ => 1.0,
+        let cost = |scan: &Scan| {
+            let (fft_len, searches) = (scan.fft_len, |kind| scan.kinds.contains(&kind));
+            let (step_bins, window_len) = (fft_len as f64 / scan.span as f64, self.samples / fft_len);
+            TrialShape { fft_len, step_bins, searches, window_len, coverage: 1.0 }.cost()
         };
         self.scans[stage as usize].iter().map(|scan| cost(scan) * (scan.trials() * self.samples) as f64).sum()
     }

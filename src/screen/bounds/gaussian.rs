@@ -139,6 +139,8 @@ pub fn gaussian_suspect(
 ) -> Option<Suspect> {
     let profile = Profile::new(model, series)?;
     let least_ratio = lowered(model.least_fitted_ratio(), error);
+    // Errors that lean one way do not shrink as spectra are summed, and the noise that a chi-square is measured by does.
+    let error = error * (1.0 + (model.spectra_per_element(series.len()) as f32).sqrt()) / 2.0;
     fits_suspect(model, (trial, bin), centres.filter_map(|centre| profile.fit(centre, least_ratio)), bar, error)
 }
 

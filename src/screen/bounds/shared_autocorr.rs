@@ -98,7 +98,7 @@ impl EnvelopeBound {
         size * (1.0 - loss) - SIGMAS * (0.149 * swing * swing).hypot((edge_squares / (self.fft_len / 2.0)).sqrt())
     }
 
-    /// An envelope's peak over the size that scores the bar, so under 1 where the anchor's own trial is under the bar.
+    /// An envelope's peak over the size that scores the bar, so under 1 only where the anchor's own trial is under the bar.
     /// It is infinite where the block is not noise-like.
     pub fn loudness(&self, envelope: &Envelope) -> f32 {
         self.least_size(envelope).map_or(f32::INFINITY, |size| largest(&envelope.peaks) / size)

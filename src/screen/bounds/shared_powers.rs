@@ -4,7 +4,7 @@
 //!    So a bin's error is itself a weighted sum of the anchor's half bins. Whatever the samples, it is at most e: the
 //!    sum of the sizes of that series' terms, times the anchor's strongest amplitude.
 //! 2. A sum of n powers whose mean is p is then off by at most n (2 e sqrt p + e^2) (Cauchy and Schwarz). That is
-//!    within [`ERROR`] of it wherever p is over the [`floor`], which in noise is a fifth of the mean power.
+//!    within [`ERROR`] of it wherever p is over the [`floor`], which in noise is about a seventh of the mean power.
 
 use std::sync::LazyLock;
 

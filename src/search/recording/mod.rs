@@ -60,7 +60,7 @@ impl Workload {
         load
     }
 
-    /// In samples taken through a trial's transforms. A core does about 10^9 a second.
+    /// In the units of [`Plan::cost`](crate::plan::Plan::cost) times samples. A core does about 10^9 a second.
     pub fn work(&self) -> f64 {
         self.work_before[self.work_before.len() - 1]
     }

@@ -19,18 +19,18 @@ use super::batch::Context;
 use super::lanes::{Complexes, lanes, vectorized};
 use super::powers::{Bins, Floors, Powers, STRIP, columns, row_stride};
 use super::trial::sized;
-use crate::plan::Plan;
+use crate::plan::{LEAST_SHARED_FFT_LEN, Plan};
 use crate::screen::Bars;
 use crate::screen::bounds::shared_powers::{self, ERROR, Taps};
 use crate::screen::bounds::tones::{MAX_BEND, bend};
 use grid::{Grid, MAX_SHIFT};
 
-/// At shorter lengths the weights and the margins cost more than the transforms that they save.
-const LEAST_FFT_LEN: usize = 2048;
 /// An anchor costs three or four trials' transforms, so it must serve at least this many.
 const LEAST_GROUP: usize = 6;
-/// Larger groups would save little, and delay a wish to stop.
+/// Larger groups would save little.
 const LARGEST_GROUP: usize = 48;
+/// The most work in a group, in milliseconds of one core. More would delay a wish to stop.
+const MOST_WORK: f64 = 150.0;
 /// About how many vectors of powers make a tile.
 const TILE: usize = 1024;
 
@@ -50,7 +50,7 @@ impl Interpolation {
     pub fn new(plan: &Plan, length_index: u8) -> Option<Self> {
         let length = &plan.lengths[usize::from(length_index)];
         let suits = searches_along_time(length) && !length.autocorrs && length.carriers.is_none();
-        (suits && length.fft_len >= LEAST_FFT_LEN).then(|| {
+        (suits && length.fft_len >= LEAST_SHARED_FFT_LEN).then(|| {
             let own = (0..plan.trials.len()).rev().filter(|&at| plan.trials[at].length_index == length_index);
             let (upward, downward) = own.partition(|&at| plan.trials[at].drift_index >= 0);
             Self { length_index, waiting: [upward, downward], taken: 0, cleared: BTreeSet::new() }
@@ -86,11 +86,13 @@ impl Interpolation {
         let rate = |trial: usize| plan.chirp_rate(&plan.trials[trial]);
         let first = rate(*self.waiting[side].last()?);
         let (mut trials, mut lowest, mut highest) = (Vec::new(), 0, 0);
+        let mut work = 0.0;
         // Early bars soon rise, so early groups are small.
         for &trial in self.waiting[side].iter().rev().take(LARGEST_GROUP.min(self.taken / 2)) {
             let change = rate(trial).wrapping_sub(first) as i64;
             let span = highest.max(change).abs_diff(lowest.min(change));
-            if bend(span / 2 + 1, length.fft_len).abs() > reach {
+            work += plan.cost(trial..trial + 1) * plan.samples as f64 / f64::from(1 << 20);
+            if bend(span / 2 + 1, length.fft_len).abs() > reach || work > MOST_WORK {
                 break;
             }
             (lowest, highest) = (lowest.min(change), highest.max(change));
