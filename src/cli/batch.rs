@@ -1,4 +1,4 @@
-//! `starsift run` into a folder: many work units on one warm device.
+//! `starsift run` into a folder: many files on one warm device.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -22,18 +22,23 @@ pub fn search(run: &Run, folder: &Path) -> Result<ExitCode> {
     files.retain(|file| inputs.insert(file.canonicalize().unwrap_or_else(|_| file.clone())));
     let mut batch = Batch { run, folder: Folder::open(folder, &files)?, engine: run.open_engine()?, inputs };
     say!("Searching {} on {}", words::count(files.len(), "work unit"), batch.engine.describe());
+    for_each(&files, |file| batch.search(file))
+}
 
+/// Does one thing to each file, whatever becomes of the others, and sums up.
+pub fn for_each(files: &[PathBuf], mut search: impl FnMut(&Path) -> Result<Done>) -> Result<ExitCode> {
     let (mut skipped, mut failed) = (0, Vec::new());
     for (file, number) in files.iter().zip(1..) {
         let prefix = format!("[{number}/{}] {}", files.len(), file.display());
-        match batch.search(file) {
-            Ok(Done { path, result, earlier }) => {
+        match search(file) {
+            Ok(Done { path, tally, earlier }) => {
                 skipped += usize::from(earlier);
                 let note = if earlier { " (finished earlier)" } else { "" };
-                say!("{prefix} -> {}{note}: {}", path.display(), words::tally(&result));
+                say!("{prefix} -> {}{note}: {tally}", path.display());
             }
             Err(error) => {
-                say!("{prefix} failed: {error:#}");
+                let why = format!("{error:#}");
+                say!("{prefix} failed: {}", why.strip_prefix(&format!("{}: ", file.display())).unwrap_or(&why));
                 failed.push(format!("failed: {}\n", file.display()));
             }
         }
@@ -54,11 +59,12 @@ struct Batch<'a> {
     inputs: HashSet<PathBuf>,
 }
 
-struct Done {
-    path: PathBuf,
-    result: ResultFile,
+pub struct Done {
+    pub path: PathBuf,
+    /// Its signals, counted in words.
+    pub tally: String,
     /// Whether an earlier batch wrote it.
-    earlier: bool,
+    pub earlier: bool,
 }
 
 impl Batch<'_> {
@@ -66,7 +72,7 @@ impl Batch<'_> {
         let unit = WorkUnit::read(file)?;
         let slot = self.folder.claim(file, &unit)?;
         if let Some(result) = slot.finished {
-            return Ok(Done { path: slot.path, result, earlier: true });
+            return Ok(Done { path: slot.path, tally: words::tally(&result), earlier: true });
         }
         ensure!(
             !slot.path.canonicalize().is_ok_and(|path| self.inputs.contains(&path)),
@@ -76,9 +82,9 @@ impl Batch<'_> {
         let write = |result: &SearchResult| {
             let bytes = result.to_sah();
             atomic_file::write(&slot.path, &bytes)?;
-            Ok(self.folder.record(&slot, &bytes)?)
+            Ok(self.folder.record(&slot.path, slot.unit_hash, &bytes)?)
         };
         let result = self.run.checkpoints.search(&self.engine, Arc::new(Job::new(unit)?), &slot.path, write)?;
-        Ok(Done { path: slot.path, result: ResultFile::parse(&result.to_sah())?, earlier: false })
+        Ok(Done { path: slot.path, tally: words::tally(&ResultFile::parse(&result.to_sah())?), earlier: false })
     }
 }

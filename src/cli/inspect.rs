@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use starsift::plan::Plan;
 use starsift::recording::Recording;
 use starsift::result::{self, Kind, ResultFile, Sheet, words};
-use starsift::work_unit::WorkUnit;
+use starsift::work_unit::{self, WorkUnit};
 
 use super::recording::{self, SearchFlags};
 use super::{output, table};
@@ -39,7 +39,7 @@ impl Inspect {
 
     fn describe(&self) -> Result<String> {
         let bytes = result::read_bytes(&self.file)?;
-        if !result::is_result(&bytes) {
+        if !work_unit::is_result(&bytes) {
             return self.describe_unit(&WorkUnit::parse(&bytes)?);
         }
         let result = ResultFile::parse(&bytes)?;

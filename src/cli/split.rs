@@ -32,6 +32,7 @@ pub struct Split {
 impl Split {
     pub fn execute(self) -> Result<ExitCode> {
         let (recording, layout) = self.selection.open(&self.file)?;
+        recording::warn_of_faults(&self.file, &recording)?;
         let (folder, in_file) = (&self.output, || self.file.display().to_string());
         std::fs::create_dir_all(folder).with_context(|| format!("cannot create the folder {}", folder.display()))?;
         // BOINC allows few characters in a file's name.
@@ -68,7 +69,6 @@ impl Split {
             pieces.into_par_iter().try_for_each(|(number, piece)| write(number, piece))?;
         }
         progress.finish_and_clear();
-        recording::warn_of_damage(&self.file, channeliser.met_damage());
         let units = words::count(names.len(), "work unit");
         output::print(format!("Wrote {units} in {}: {}\n", folder.display(), recording::pieces(&layout)))?;
         Ok(ExitCode::SUCCESS)

@@ -79,11 +79,6 @@ impl<'a> Channeliser<'a> {
         Ok(Self { recording, layout, reader, spill_folder: spill_folder.to_owned(), pass: None })
     }
 
-    /// Whether any sample read so far was NaN, infinite or absurdly large.
-    pub fn met_damage(&self) -> bool {
-        self.reader.damaged > 0
-    }
-
     pub fn piece(&mut self, slot: Slot) -> Result<Piece, RecordingError> {
         let serves =
             |pass: &Pass| pass.slot == Slot { band: pass.slot.band, ..slot } && pass.bands.contains(&slot.band);

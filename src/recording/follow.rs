@@ -379,7 +379,8 @@ impl Plane {
                 let is_skirt = |at: &isize| (0.5..2.0 * height(side * (at - 1))).contains(&height(side * at));
                 (2..).take_while(is_skirt).last().unwrap_or(1)
             };
-            let reach = falls_to(-1).max(falls_to(1)) * 5 / 4 + 1;
+            // Skirts are alike on both sides, and a signal that passes by is not.
+            let reach = falls_to(-1).min(falls_to(1)) * 5 / 4 + 1;
             reach_hz = (reach + 1) as f64 * self.bin_hz();
             let cells: Vec<_> = path.cells(-reach..=reach).collect();
             cells.into_iter().for_each(|(frame, bins)| self.erase(frame, bins));

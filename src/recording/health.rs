@@ -59,7 +59,10 @@ impl Health {
         let clipped = 100.0 * clipped_share;
         let warnings = [
             (clipped >= 0.01).then(|| {
-                format!("{clipped:.2}% of the samples are clipped, which makes false signals; lower the gain")
+                format!(
+                    "{clipped:.2}% of the samples are clipped, which makes false signals; lower the gain{}",
+                    if clipped > 10.0 { ", or check that the file's ending names its format" } else { "" }
+                )
             }),
             dc_spike_db.map(|db| format!("a DC spike stands {db:.0} dB over the noise in 1 Hz; it is masked")),
             (silent_s > 0.0)

@@ -123,7 +123,12 @@ impl Rows {
         if !reader.headers().is_ok_and(|header| header.iter().any(|name| name == "start_s")) {
             return Self::refuse("its first line has no column start_s, between commas");
         }
-        let signals = reader.deserialize().collect::<Result<_, _>>().or_else(Self::refuse)?;
+        // A spreadsheet leaves a row of commas where one was cleared.
+        let header = reader.headers().cloned().or_else(Self::refuse)?;
+        let records =
+            reader.records().filter(|record| !record.as_ref().is_ok_and(|record| record.as_slice().is_empty()));
+        let signals =
+            records.map(|record| record?.deserialize(Some(&header))).collect::<Result<_, _>>().or_else(Self::refuse)?;
         let (format_version, recording) = (FORMAT_VERSION, String::new());
         Self { format_version, recording, sample_rate_hz: None, center_frequency_hz: None, signals }.checked()
     }
@@ -150,6 +155,6 @@ impl Rows {
     }
 
     fn refuse<T>(why: impl std::fmt::Display) -> Result<T, RecordingError> {
-        invalid(format!("{why}; give the file as `starsift run` wrote it for a recording"))
+        invalid(format!("{why}; give the file as `starsift run` wrote it for a recording, or a work unit's .sah"))
     }
 }

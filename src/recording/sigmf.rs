@@ -62,6 +62,11 @@ fn number(object: &Value, name: &str) -> Result<Option<f64>, RecordingError> {
     field(object, name, "a number", Value::as_f64)
 }
 
+/// A date with no time zone names no moment, and the search needs none.
+fn date(capture: &Value) -> Option<Timestamp> {
+    capture["core:datetime"].as_str()?.parse().ok()
+}
+
 fn count(object: &Value, name: &str) -> Result<Option<u64>, RecordingError> {
     let whole = |number: &f64| *number >= 0.0 && number.fract() == 0.0;
     field(object, name, "a whole number", |value| value.as_u64().or(value.as_f64().filter(whole).map(|it| it as u64)))
@@ -156,6 +161,9 @@ fn describe(meta: &Meta, path: &Path, data: Range<u64>, given_rate: Option<f64>)
     if held < captures.len() {
         recording.repairs.push("it ends before its last capture starts, so it may be cut short".to_owned());
     }
+    if meta.captures.iter().any(|capture| !capture["core:datetime"].is_null() && date(capture).is_none()) {
+        recording.repairs.push("a core:datetime is not like 2024-05-06T07:08:09Z, so it is left out".to_owned());
+    }
     if held > 0 {
         recording.takes = takes(&captures[..held], recording.samples(), sample_rate);
     }
@@ -180,8 +188,7 @@ impl Capture {
             header_bytes: count(capture, "core:header_bytes")?.unwrap_or(0),
             centre_hz: number(capture, "core:frequency")?,
             global_index: count(capture, "core:global_index")?,
-            // A date with no time zone names no moment, and the search needs none.
-            date: capture["core:datetime"].as_str().and_then(|date| date.parse().ok()),
+            date: date(capture),
         })
     }
 

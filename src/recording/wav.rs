@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
-use num_complex::Complex32;
+use num_complex::Complex64;
 
 use super::format::{Format, Number, Parts};
 use super::{Recording, RecordingError, invalid, open_file};
@@ -107,7 +107,7 @@ pub(super) fn open(path: &Path, given_rate: Option<f64>) -> Result<Recording, Re
     }
     if recording.format.is_complex() && holds_one_channel(&recording)? {
         recording.format.parts = Parts::RealInStereo;
-        recording.repairs.push("its channels are equal, or one is silent, so it is read as mono".to_owned());
+        recording.repairs.push("its channels are alike, or one is silent, so it is read as mono".to_owned());
     }
     // SpectraVue's chunk, which HDSDR and SDRuno also write: two 16-byte dates that start with the year, then the
     // centre frequency. Other programs put text under the same name.
@@ -141,10 +141,14 @@ fn format(fmt: &[u8]) -> Result<Format, RecordingError> {
 }
 
 /// Whether the two channels carry one signal. Read as I and Q, they would show every signal twice, once mirrored.
+///
+/// The samples then lie along one line, give or take a sound card's noise, so their squares all point one way.
 fn holds_one_channel(recording: &Recording) -> Result<bool, RecordingError> {
-    let samples = recording.probe()?;
-    let all = |holds: fn(&Complex32) -> bool| samples.iter().all(holds);
-    let ways = [all(|both| both.re == both.im), all(|both| both.re == 0.0), all(|both| both.im == 0.0)];
-    // All three hold of silence, which shows nothing.
-    Ok(ways.iter().filter(|holds| **holds).count() == 1)
+    let probe = recording.probe()?;
+    let samples = || probe.iter().map(|sample| Complex64::new(sample.re.into(), sample.im.into()));
+    let mean = samples().sum::<Complex64>() / probe.len() as f64;
+    let squares: Complex64 = samples().map(|sample| (sample - mean).powi(2)).sum();
+    let power: f64 = samples().map(|sample| (sample - mean).norm_sqr()).sum();
+    // Opposite channels would cancel in mono.
+    Ok(squares.norm() > 0.99 * power && squares.im > -0.5 * power)
 }

@@ -211,7 +211,9 @@ impl Artist<'_> {
             false if levelled => {
                 "The drift is too fast to draw, so it is taken out: its line lies level, between the dashes."
             }
-            true => "The whole band. An echo has no one frequency, so a bright line here suggests interference.",
+            true => {
+                "The whole band. An echo has no one frequency, so a line across the whole width suggests interference."
+            }
             false => "The drift line runs midway between the dashes.",
         };
         Figure { title: "Waterfall", caption: caption.to_owned(), plot }

@@ -29,7 +29,7 @@ pub struct Slot {
     pub path: PathBuf,
     /// The result that is there, if it is this unit's and is whole.
     pub finished: Option<ResultFile>,
-    unit_hash: u128,
+    pub unit_hash: u128,
 }
 
 /// The folder that a batch writes to.
@@ -75,9 +75,7 @@ impl Folder {
                 Ok(found) if !found.is_file() => continue,
                 Ok(_) => {
                     let Ok(bytes) = read_bytes(&path) else { continue };
-                    let logged = self.log.get(&name_hash(&path));
-                    let owner = logged.filter(|(_, result)| *result == XxHash3_128::oneshot(&bytes)).map(|it| it.0);
-                    match (ResultFile::parse(&bytes), owner) {
+                    match (ResultFile::parse(&bytes), self.owner(&path, &bytes)) {
                         (Ok(result), Some(owner)) if owner == unit_hash => Some(result),
                         (Ok(result), None) if result.header_text == unit.header_text => None,
                         (Ok(_) | Err(ResultError::IsAWorkUnit), _) => continue,
@@ -91,9 +89,15 @@ impl Folder {
         }
     }
 
-    /// Notes that a slot's file now holds these bytes.
-    pub fn record(&self, slot: &Slot, result: &[u8]) -> Result<(), WriteError> {
-        let (name, unit, result) = (name_hash(&slot.path), slot.unit_hash, XxHash3_128::oneshot(result));
+    /// The hash of the input that a batch made this file from, if it still holds the bytes that were written.
+    pub fn owner(&self, path: &Path, bytes: &[u8]) -> Option<u128> {
+        let logged = self.log.get(&name_hash(path));
+        logged.filter(|(_, result)| *result == XxHash3_128::oneshot(bytes)).map(|(input, _)| *input)
+    }
+
+    /// Notes that a file now holds these bytes, which were made from the input with this hash.
+    pub fn record(&self, path: &Path, unit: u128, result: &[u8]) -> Result<(), WriteError> {
+        let (name, result) = (name_hash(path), XxHash3_128::oneshot(result));
         // Starting with the line end keeps this line whole after a torn one.
         let (path, line) = (self.path.join(LOG), format!("\nv1 {name:032x} {unit:032x} {result:032x}"));
         let log = OpenOptions::new().create(true).append(true).open(&path);

@@ -11,7 +11,7 @@ pub mod words;
 
 pub use compare::{Comparison, Difference, MAX_PAIRS, Rules, Side, TooManyPairs, Unmatched, Verdict};
 pub use folder::{Folder, Slot};
-pub use read::{MAX_RESULT_BYTES, ResultError, ResultFile, is_result, read_bytes};
+pub use read::{MAX_RESULT_BYTES, ResultError, ResultFile, read_bytes};
 pub use sheet::{Row, Sheet, about, row};
 pub use signal::{Detail, Entry, Kind, Signal};
 

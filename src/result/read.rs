@@ -8,7 +8,7 @@ use std::str::FromStr;
 use memchr::memmem;
 
 use super::{Detail, Entry, Kind, SearchResult, Signal};
-use crate::work_unit::{Header, WorkUnitError, split_header};
+use crate::work_unit::{Header, WorkUnitError, is_result, split_header};
 use crate::xml::Element;
 
 /// The largest result that is read: some 500,000 signals. Real ones are under 64 KiB.
@@ -46,13 +46,6 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>, ResultError> {
         return Err(ResultError::NotAResult(format!("the file is over {} MiB", MAX_RESULT_BYTES >> 20)));
     }
     Ok(bytes)
-}
-
-/// Whether a file's bytes open as a result's do. Work units end in `.sah` too, so a name cannot tell.
-pub fn is_result(bytes: &[u8]) -> bool {
-    split_header(bytes).is_ok_and(|(header, body)| {
-        memmem::find(&bytes[..bytes.len() - header.len() - body.len()], b"<result>").is_some()
-    })
 }
 
 /// A result as its file has it.

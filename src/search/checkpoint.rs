@@ -25,7 +25,7 @@ const MAX_BYTES: u64 = 1 << 30;
 
 /// Stands for one input and the settings that decide its result.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Identity(u128);
+pub struct Identity(pub u128);
 
 impl Identity {
     /// The identity of these pieces of bytes, in this order.

@@ -68,6 +68,9 @@ impl WorkUnit {
         }
         refuse_deep_nesting(bytes)?;
         let (header_text, rest) = split_header(bytes)?;
+        if is_result(bytes) {
+            return Err(WorkUnitError::NotAWorkUnit("the file is a result, and holds no samples".to_owned()));
+        }
         let header = Header::parse(header_text)?;
         header.validate()?;
         let samples = payload::decode(rest, header.data.nsamples, header.bits_per_sample())?;
@@ -87,6 +90,13 @@ fn refuse_deep_nesting(bytes: &[u8]) -> Result<(), WorkUnitError> {
     }
 }
 
+/// Whether a file's bytes open as a result's do. Work units end in `.sah` too, so a name cannot tell.
+pub fn is_result(bytes: &[u8]) -> bool {
+    split_header(bytes).is_ok_and(|(header, body)| {
+        memmem::find(&bytes[..bytes.len() - header.len() - body.len()], b"<result>").is_some()
+    })
+}
+
 /// Cuts a work unit or a result into its `<workunit_header>` element and what follows.
 pub(crate) fn split_header(bytes: &[u8]) -> Result<(&[u8], &[u8]), WorkUnitError> {
     const END: &[u8] = b"</workunit_header>";
@@ -96,6 +106,9 @@ pub(crate) fn split_header(bytes: &[u8]) -> Result<(&[u8], &[u8]), WorkUnitError
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => refuse("the file was saved as UTF-16, so it has no <workunit_header>"),
         _ if memmem::find(&bytes[..bytes.len().min(1024)].to_ascii_lowercase(), b"<html").is_some() => {
             refuse("the file is a web page, with no <workunit_header>")
+        }
+        _ if bytes.starts_with(b"kind,") || bytes.starts_with(b"{") => {
+            refuse("the file is CSV or JSON, with no <workunit_header>, and only a .sah result can be read back")
         }
         _ => refuse("there is no <workunit_header>"),
     })?;

@@ -8,7 +8,8 @@ pub mod run;
 use std::path::Path;
 use std::time::Duration;
 
-use starsift::recording::{Layout, Row};
+use anyhow::{Context, Result};
+use starsift::recording::{Health, Layout, Recording, Row};
 use starsift::result::words;
 use starsift::search::Workload;
 
@@ -37,10 +38,11 @@ pub fn pieces(layout: &Layout) -> String {
     }
 }
 
-pub fn warn_of_damage(file: &Path, met_damage: bool) {
-    if met_damage {
-        say!("Warning: {}: some samples are NaN, infinite or absurdly large, and were read as 0", file.display());
-    }
+/// Reads all the samples, and says what is wrong with them.
+pub fn warn_of_faults(file: &Path, recording: &Recording) -> Result<()> {
+    let health = Health::survey(recording).with_context(|| file.display().to_string())?;
+    health.warnings().iter().for_each(|warning| say!("Warning: {}: {warning}", file.display()));
+    Ok(())
 }
 
 /// About how long a search takes on this many cores.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use starsift::recording::Rows;
+use starsift::recording::{Recording, Rows};
 use starsift::report::{Page, recording};
 use starsift::result;
 
@@ -22,6 +22,11 @@ pub fn page(path: &Path, format: Format, input: Option<&Path>, flags: &SourceFla
     };
     let opened = input.map(|input| flags.open(input)).transpose()?;
     output::protect(out, opened.iter().flat_map(|recording| &recording.files))?;
+    if let Some(name) =
+        opened.as_ref().map(Recording::name).filter(|name| *name != rows.recording && !rows.recording.is_empty())
+    {
+        say!("Warning: {}: these signals were found in {}, and are drawn on {name}", path.display(), rows.recording);
+    }
     let named = input.unwrap_or(path);
     let title = named.file_name().unwrap_or_default().to_string_lossy();
     recording::page(&title, &rows, opened.as_ref()).with_context(|| named.display().to_string())

@@ -6,10 +6,11 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use starsift::atomic_file;
-use starsift::recording::{Layout, Recording};
-use starsift::result::words;
-use starsift::search::{Checkpoint, Engine, Identity, RecordingSearch, Resumable};
+use starsift::recording::{Layout, Recording, Rows};
+use starsift::result::{self, Folder, words};
+use starsift::search::{Checkpoint, Engine, Identity, RecordingSearch, Resumable, Workload};
 
+use crate::cli::batch::{self, Done};
 use crate::cli::output::{self, Format};
 use crate::cli::resume;
 use crate::cli::run::Run;
@@ -44,7 +45,11 @@ pub fn execute(run: &Run, out: Option<&Path>) -> Result<ExitCode> {
         "{0} is here already; name another file with -o, or give -o {0} to replace it",
         path.display()
     );
-    search(run, &run.open_engine()?, file, &path)?;
+    let rows = search(run, &run.open_engine()?, Opened::new(run, file)?, &path)?;
+    // Where the rows themselves may be on standard output, no table joins them there.
+    if !atomic_file::is_stream(&path) {
+        output::print(super::signals(&rows.signals, MAX_ROWS))?;
+    }
     Ok(ExitCode::SUCCESS)
 }
 
@@ -52,7 +57,7 @@ fn result_name(file: &Path) -> PathBuf {
     PathBuf::from(file.file_name().unwrap_or_default()).with_extension("csv")
 }
 
-/// Searches each recording that has no result in the folder, whatever becomes of the others.
+/// Searches each recording whose rows, for these flags, are not in the folder.
 fn search_all(run: &Run, folder: &Path) -> Result<ExitCode> {
     // A SigMF pair is one recording, and `*` names both its files.
     let (mut seen, mut names, mut files) = (HashSet::new(), HashSet::new(), run.files.clone());
@@ -63,22 +68,56 @@ fn search_all(run: &Run, folder: &Path) -> Result<ExitCode> {
     if let Some(file) = files.iter().find(|file| !names.insert(result_name(file))) {
         bail!("two recordings would both give {}; search them into different folders", result_name(file).display());
     }
-    std::fs::create_dir_all(folder).with_context(|| format!("cannot create the folder {}", folder.display()))?;
-    let (engine, mut status) = (run.open_engine()?, ExitCode::SUCCESS);
-    for file in &files {
-        let path = folder.join(result_name(file));
-        if path.exists() {
-            say!("{} is skipped, since {} is there already", file.display(), path.display());
-        } else if let Err(error) = search(run, &engine, file, &path) {
-            say!("{} failed: {error:#}", file.display());
-            status = ExitCode::FAILURE;
-        }
-    }
-    Ok(status)
+    let (log, engine) = (Folder::open(folder, &files)?, run.open_engine()?);
+    batch::for_each(&files, |file| {
+        let (opened, path) = (Opened::new(run, file)?, folder.join(result_name(file)));
+        let Identity(owner) = Identity::of([&opened.identity.0.to_le_bytes()[..], &min_drift(run).to_le_bytes()]);
+        let earlier = path.exists();
+        let rows = if earlier {
+            let bytes = result::read_bytes(&path).with_context(|| path.display().to_string())?;
+            ensure!(
+                log.owner(&path, &bytes) == Some(owner),
+                "{} is there already, and is not what a batch made of this recording with these flags; delete it, or \
+                 name another folder with -o",
+                path.display()
+            );
+            Rows::from_csv(&bytes)?
+        } else {
+            let rows = search(run, &engine, opened, &path)?;
+            log.record(&path, owner, &rows.to_csv()?)?;
+            rows
+        };
+        Ok(Done { path, tally: words::count(rows.signals.len(), "signal"), earlier })
+    })
 }
 
-fn search(run: &Run, engine: &Engine, file: &Path, path: &Path) -> Result<()> {
-    let (recording, layout, workload) = run.recording.open(file)?;
+/// A recording, and the search that the flags ask of it.
+struct Opened<'a> {
+    file: &'a Path,
+    recording: Recording,
+    layout: Layout,
+    workload: Workload,
+    /// Stands for the samples and all that decides what is found in them.
+    identity: Identity,
+}
+
+impl<'a> Opened<'a> {
+    fn new(run: &Run, file: &'a Path) -> Result<Self> {
+        let (recording, layout, workload) = run.recording.open(file)?;
+        let settings =
+            format!("{:?} {} {layout:?} {:?}", recording.format, recording.sample_rate, run.recording.kinds());
+        let identity = Identity::of([settings.as_bytes(), &recording.fingerprint()?.to_le_bytes()]);
+        Ok(Self { file, recording, layout, workload, identity })
+    }
+}
+
+fn min_drift(run: &Run) -> f64 {
+    run.recording.min_drift.unwrap_or(0.0)
+}
+
+/// Searches a recording, and writes its rows to `path`.
+fn search(run: &Run, engine: &Engine, opened: Opened, path: &Path) -> Result<Rows> {
+    let Opened { file, recording, layout, workload, identity } = opened;
     output::protect(path, &recording.files)?;
     atomic_file::check_writable(path)?;
     say!(
@@ -92,27 +131,20 @@ fn search(run: &Run, engine: &Engine, file: &Path, path: &Path) -> Result<()> {
     if super::cpu_time(&workload, cores).as_secs() >= 10 {
         say!("That is {}.", super::estimate(&workload, cores));
     }
+    super::warn_of_faults(file, &recording)?;
 
-    let checkpoint = Checkpoint::beside(path, identity(run, &recording, &layout)?);
+    let checkpoint = Checkpoint::beside(path, identity);
     let state = checkpoint.as_ref().and_then(resume::load).unwrap_or_default();
     let spill_folder = if atomic_file::is_stream(path) { std::env::temp_dir() } else { path.with_file_name(".") };
     let mut search = RecordingSearch::resume(engine, &recording, &layout, workload, &spill_folder, state)?;
     run.checkpoints.drive(&mut search, checkpoint.as_ref()).with_context(|| file.display().to_string())?;
 
-    let (rows, state) = (search.rows(run.recording.min_drift.unwrap_or(0.0)), search.state());
+    let (rows, state) = (search.rows(min_drift(run)), search.state());
     let bytes = if matches!(Format::of(path), Some(Format::Json)) { rows.to_json()? } else { rows.to_csv()? };
     resume::deliver(checkpoint.as_ref(), state, || output::save(path, bytes))?;
-    super::warn_of_damage(file, state.met_damage);
     if state.crowded_pieces > 0 {
         let pieces = words::count(state.crowded_pieces, "piece");
         say!("Warning: {}: too many signals to list them all in {pieces}; --exclude the busiest", file.display());
     }
-    // Where the rows themselves may be on standard output, no table joins them there.
-    if atomic_file::is_stream(path) { Ok(()) } else { output::print(super::signals(&rows.signals, MAX_ROWS)) }
-}
-
-/// Stands for the samples and all that decides their result.
-fn identity(run: &Run, recording: &Recording, layout: &Layout) -> Result<Identity> {
-    let settings = format!("{:?} {} {layout:?} {:?}", recording.format, recording.sample_rate, run.recording.kinds());
-    Ok(Identity::of([settings.as_bytes(), &recording.fingerprint()?.to_le_bytes()]))
+    Ok(rows)
 }

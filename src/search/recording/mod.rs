@@ -74,8 +74,6 @@ pub struct RecordingState {
     joiner: Joiner,
     /// How many pieces still had signals after their last round.
     pub crowded_pieces: usize,
-    /// Whether any sample was NaN, infinite or absurdly large.
-    pub met_damage: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -131,7 +129,6 @@ impl<'a> RecordingSearch<'a> {
         let mut plane = Plane::new(self.channeliser.piece(self.layout.slot(self.state.piece))?);
         let erased = self.state.within.traces.iter().filter(|trace| trace.hit.kind != Kind::Autocorr);
         erased.for_each(|trace| plane.erase_trace(trace));
-        self.state.met_damage |= self.channeliser.met_damage();
         Ok(plane)
     }
 

@@ -87,3 +87,29 @@ fn csv_and_json_hold_the_same_rows_and_either_makes_a_report() {
     assert_eq!(pictures("report a.json --input a&b.cs16 -o page.html"), 6);
     assert!(fails("report a&b.csv --input a&b.cs16 --sample-rate 2k -o page.html"), "its centre is missing");
 }
+
+#[test]
+fn a_batch_skips_only_what_it_made_of_the_same_recording_with_the_same_flags() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |flags: &str| {
+        let line = format!("run a.cf32 --sample-rate 4k --kinds carrier -o hits/ {flags}");
+        let output = starsift(&folder).args(line.split_whitespace()).output().unwrap();
+        (output.status.success(), String::from_utf8(output.stdout).unwrap().lines().last().unwrap().to_owned())
+    };
+    let record = |seed| write(folder.path(), "a.cf32", Scene::noise(4e3, 2.0, seed).bytes("cf32_le"));
+    record(1);
+    assert_eq!(run(""), (true, "1 searched, 0 skipped as finished, 0 failed".to_owned()));
+    assert_eq!(run(""), (true, "0 searched, 1 skipped as finished, 0 failed".to_owned()));
+    let refused = (false, "0 searched, 0 skipped as finished, 1 failed".to_owned());
+    assert_eq!([run("--max-drift 1"), run("--min-drift 1")], [refused.clone(), refused.clone()]);
+    record(2);
+    assert_eq!(run(""), refused);
+}
+
+#[test]
+fn a_dead_capture_is_not_taken_for_an_empty_sky() {
+    let folder = tempfile::tempdir().unwrap();
+    write(folder.path(), "dead.cf32", vec![0; 64_000]);
+    let output = succeed(starsift(&folder).args(["run", "dead.cf32", "--sample-rate", "4k"]));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("digital zeros"));
+}

@@ -111,6 +111,15 @@ fn a_wav_may_give_its_centre_and_may_be_mono_in_stereo() {
         samples_of(&write(folder.path(), "a.wav", riff(&[&fmt(1, channels, 16, 8000), &chunk(b"data", &bytes)])))
     });
     assert!(mono == doubled);
+
+    // A sound card's channels differ a little in gain, and each has its own noise.
+    let is_iq = |right_gain: f32| {
+        let mut stereo = scene.clone();
+        stereo.samples.iter_mut().for_each(|both| both.im = right_gain * both.re + 0.01 * both.im);
+        let wav = riff(&[&fmt(1, 2, 16, 8000), &chunk(b"data", &stereo.bytes("ci16"))]);
+        Recording::open(&write(folder.path(), "a.wav", wav), Overrides::default()).unwrap().format.is_complex()
+    };
+    assert_eq!([0.98, 0.0, -1.0].map(is_iq), [false, false, true]);
 }
 
 #[test]

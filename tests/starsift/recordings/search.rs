@@ -167,3 +167,11 @@ fn cuda_and_the_cpu_write_the_same_bytes() {
     assert!(cpu.contains("carrier") && cpu.contains("spike"), "{cpu}");
     assert_eq!(cuda, cpu);
 }
+
+#[test]
+fn a_strong_tone_that_leaves_the_dc_spike_is_not_taken_for_its_skirt() {
+    let tone = Tone(-4.0, 0.0, 1.0);
+    let mut scene = Scene::noise(8000.0, 20.0, 5).with(&[tone]);
+    scene.samples.iter_mut().for_each(|sample| *sample += 1.0);
+    assert_finds(&scene.search("--max-drift 2 --band -200..200"), &[tone]);
+}
