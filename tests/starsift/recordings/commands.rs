@@ -67,8 +67,8 @@ fn csv_and_json_hold_the_same_rows_and_either_makes_a_report() {
     let folder = folder.path();
     write(folder, "a&b.cs16", scene.bytes("ci16"));
     let run = "run a&b.cs16 --sample-rate 2k --center-frequency 144.1M --max-drift 1 --kinds carrier";
-    for flags in ["", " -o a.json", " -o folder/"] {
-        assert!(output_of(folder, &format!("{run}{flags}")).contains("144100304"));
+    for (flags, printed) in [("", "144100304"), (" -o a.json", "144100304"), (" -o folder/", "1 searched")] {
+        assert!(output_of(folder, &format!("{run}{flags}")).contains(printed));
     }
     let read = |name: &str| std::fs::read(folder.join(name)).unwrap();
     assert_eq!(Rows::from_csv(&read("a&b.csv")).unwrap().signals, Rows::from_json(&read("a.json")).unwrap().signals);
