@@ -52,7 +52,8 @@ __global__ void __launch_bounds__(THREADS, 2) cosine_columns(Transform job) {
     const u32 tiles = (ROW_LEN >> log_columns) + 1, first_frequency = blockIdx.x % tiles << log_columns;
     const u64 place = u64(blockIdx.y) * job.chunk.spectra + blockIdx.x / tiles;
     const float2* const source = job.cosines + (place << log_len - 1);
-    const auto frequency_of = [&](u32 i) { return first_frequency + (threadIdx.x + i * THREADS & (1 << log_columns) - 1); };
+    const u32 last_column = (1 << log_columns) - 1;
+    const auto frequency_of = [&](u32 i) { return first_frequency + (threadIdx.x + i * THREADS & last_column); };
     const auto position_of = [&](u32 i) { return threadIdx.x + i * THREADS >> log_columns; };
 
     float2 values[VALUES];

@@ -16,8 +16,6 @@
 
 constexpr float TAU = 6.28318530717958648f;
 
-__host__ __device__ constexpr u32 log_of(u32 power) { return power > 1 ? 1 + log_of(power / 2) : 0; }
-
 DEVICE float2 operator+(float2 a, float2 b) { return {a.x + b.x, a.y + b.y}; }
 DEVICE float2 operator-(float2 a, float2 b) { return {a.x - b.x, a.y - b.y}; }
 DEVICE float2 operator*(float2 a, float2 b) { return {fmaf(a.x, b.x, -a.y * b.y), fmaf(a.x, b.y, a.y * b.x)}; }
@@ -34,31 +32,33 @@ DEVICE float2 phasor(float angle) {
 /// exp(2 pi i `phase` / 2^32).
 DEVICE float2 turn(u32 phase) { return phasor(float(int(phase)) * (TAU / 4294967296.0f)); }
 
-/// A transform of 2, 4, 8 or 16 values within one thread.
-template <u32 LEN>
-DEVICE void butterfly(float2 (&values)[LEN]) {
+/// A transform of 2, 4, 8 or 16 values within one thread. Where they are `TWIDDLED`, value k is first turned by k times
+/// (`angle` and so many `sixteenths` of a turn). Those turns are folded into the transform's own, which takes half the
+/// sines and no more multiplications.
+template <bool TWIDDLED, u32 LEN>
+DEVICE void butterfly(float2 (&values)[LEN], float angle, u32 sixteenths) {
     if constexpr (LEN > 1) {
-        // cos(2 pi k / 16), from k = -4.
-        constexpr float COSINE[12] = {0.0f, 0.38268343f, 0.70710678f, 0.92387953f,  1.0f,         0.92387953f,
-                                      0.70710678f, 0.38268343f, 0.0f, -0.38268343f, -0.70710678f, -0.92387953f};
+        // cos(2 pi k / 16).
+        constexpr float COSINE[5] = {1.0f, 0.92387953f, 0.70710678f, 0.38268343f, 0.0f};
         float2 even[LEN / 2], odd[LEN / 2];
 #pragma unroll
         for (u32 k = 0; k < LEN / 2; ++k) {
             even[k] = values[2 * k];
             odd[k] = values[2 * k + 1];
         }
-        butterfly(even);
-        butterfly(odd);
+        butterfly<TWIDDLED>(even, 2.0f * angle, 2 * sixteenths);
+        butterfly<TWIDDLED>(odd, 2.0f * angle, 2 * sixteenths);
 #pragma unroll
         for (u32 k = 0; k < LEN / 2; ++k) {
-            const float2 a = even[k], b = odd[k];
-            if (k == 0 || 4 * k == LEN) {
-                const float2 turned = k == 0 ? b : float2{-b.y, b.x};
-                values[k] = a + turned;
-                values[k + LEN / 2] = a - turned;
+            const u32 turns = sixteenths + k * 16 / LEN, within = turns % 4;
+            const float2 a = even[k], b = turns < 4 ? odd[k] : float2{-odd[k].y, odd[k].x};
+            if (!TWIDDLED && within == 0) {
+                values[k] = a + b;
+                values[k + LEN / 2] = a - b;
             } else {
-                const float cosine = COSINE[k * 16 / LEN + 4], sine = COSINE[k * 16 / LEN];
-                const float2 sum = {fmaf(b.x, cosine, fmaf(b.y, -sine, a.x)), fmaf(b.x, sine, fmaf(b.y, cosine, a.y))};
+                const float2 by = !TWIDDLED ? float2{COSINE[within], COSINE[4 - within]}
+                                            : phasor(within == 0 ? angle : angle + within * (TAU / 16));
+                const float2 sum = {fmaf(b.x, by.x, fmaf(b.y, -by.y, a.x)), fmaf(b.x, by.y, fmaf(b.y, by.x, a.y))};
                 values[k] = sum;
                 values[k + LEN / 2] = {fmaf(a.x, 2.0f, -sum.x), fmaf(a.y, 2.0f, -sum.y)};
             }
@@ -66,27 +66,28 @@ DEVICE void butterfly(float2 (&values)[LEN]) {
     }
 }
 
-/// Joins each `RADIX` transforms of length stride / columns into one.
-template <u32 BLOCK, u32 RADIX, u32 HELD>
-DEVICE void stage(float2 (&values)[HELD], u32 log_stride, u32 log_columns) {
+template <bool TWIDDLED, u32 RADIX, u32 HELD>
+DEVICE void butterflies(float2 (&values)[HELD], float angle) {
     constexpr u32 GROUPS = HELD / RADIX;
-    const u32 thread = afresh(threadIdx.x);
-    // 2 pi / (the joined length), by its exponent.
-    const float unit = __uint_as_float(__float_as_uint(TAU / RADIX) - (log_stride - log_columns << 23));
 #pragma unroll
     for (u32 group = 0; group < GROUPS; ++group) {
         float2 joined[RADIX];
 #pragma unroll
         for (u32 k = 0; k < RADIX; ++k) joined[k] = values[group + k * GROUPS];
-        if (log_stride > log_columns) {
-            const float angle = float((thread + group * BLOCK & (1 << log_stride) - 1) >> log_columns) * unit;
-#pragma unroll
-            for (u32 k = 1; k < RADIX; ++k) joined[k] = joined[k] * phasor(angle * k);
-        }
-        butterfly(joined);
+        // Only a last stage has several groups, and they lie a sixteenth of the transform apart.
+        butterfly<TWIDDLED>(joined, angle, TWIDDLED ? group : 0);
 #pragma unroll
         for (u32 k = 0; k < RADIX; ++k) values[group + k * GROUPS] = joined[k];
     }
+}
+
+/// Joins each `RADIX` transforms of length stride / columns into one.
+template <u32 RADIX, u32 HELD>
+DEVICE void stage(float2 (&values)[HELD], u32 log_stride, u32 log_columns) {
+    if (log_stride == log_columns) return butterflies<false, RADIX>(values, 0.0f);
+    // 2 pi / (the joined length), by its exponent.
+    const float unit = __uint_as_float(__float_as_uint(TAU / RADIX) - (log_stride - log_columns << 23));
+    butterflies<true, RADIX>(values, float((afresh(threadIdx.x) & (1 << log_stride) - 1) >> log_columns) * unit);
 }
 
 /// Passes one word of each value to the thread that needs it after a stage. `WRITERS` threads store at a time, and take
@@ -127,7 +128,7 @@ DEVICE void fft(float2 (&values)[HELD], u32 log_columns) {
     if constexpr (HELD == VALUES) {
 #pragma unroll(FIXED ? 3 : 1)
         for (; log_stride + 4 <= LOG_TILE; log_stride += 4) {
-            stage<BLOCK, 16>(values, log_stride, log_columns);
+            stage<16>(values, log_stride, log_columns);
             if (log_stride + 4 == LOG_TILE) continue;
             if constexpr (BLOCK <= THREADS) {
                 trade<BLOCK, BLOCK, float2>(values, log_stride, [](float2& value) -> float2& { return value; });
@@ -138,9 +139,9 @@ DEVICE void fft(float2 (&values)[HELD], u32 log_columns) {
             }
         }
     }
-    if (log_stride + 3 == LOG_TILE) stage<BLOCK, 8>(values, log_stride, log_columns);
-    if (log_stride + 2 == LOG_TILE) stage<BLOCK, 4>(values, log_stride, log_columns);
-    if (log_stride + 1 == LOG_TILE) stage<BLOCK, 2>(values, log_stride, log_columns);
+    if (log_stride + 3 == LOG_TILE) stage<8>(values, log_stride, log_columns);
+    if (log_stride + 2 == LOG_TILE) stage<4>(values, log_stride, log_columns);
+    if (log_stride + 1 == LOG_TILE) stage<2>(values, log_stride, log_columns);
 }
 
 /// Where a thread's values lie in a tile with no more columns than threads: in one column, `step` positions apart.
@@ -149,7 +150,8 @@ struct Seat {
     u32 column, position, step;
 
     DEVICE explicit Seat(u32 log_columns)
-        : column(threadIdx.x & (1 << log_columns) - 1), position(threadIdx.x >> log_columns), step(BLOCK >> log_columns) {}
+        : column(threadIdx.x & (1 << log_columns) - 1), position(threadIdx.x >> log_columns),
+          step(BLOCK >> log_columns) {}
 };
 
 DEVICE void raise(Peak& peak, float power, bool is_first) {

@@ -4,45 +4,67 @@
 
 #include "common.cuh"
 
+/// One bin's profile. It has an element of 0 before its first and after its last.
 struct Profile {
     const float* first;
     u32 log_bins;
     int len;
 
     DEVICE float operator[](int element) const { return first[element << log_bins]; }
-    DEVICE float or_zero(int element) const { return u32(element) < u32(len) ? (*this)[element] : 0.0f; }
+    /// An element that may be anywhere before the first, or anywhere after the last.
+    DEVICE float early(int element) const { return (*this)[max(element, -1)]; }
+    DEVICE float late(int element) const { return (*this)[min(element, len)]; }
+    DEVICE float pair(int centre, int distance) const { return early(centre - distance) + late(centre + distance); }
 
     /// The sum of the elements from `start` to before `end`, as far as there are any.
     DEVICE float sum(int start, int end) const {
         float total = 0.0f;
+#pragma unroll 8
         for (int element = max(start, 0); element < min(end, len); ++element) total += (*this)[element];
-        return total;
-    }
-
-    /// The elements within `count - 1` of a centre, weighed by their distance from it, each less `base`.
-    DEVICE float weighed(int centre, const float* weights, int count, float base) const {
-        float total = ((*this)[centre] - base) * weights[0];
-#pragma unroll 1
-        for (int distance = 1; distance < count; ++distance) {
-            const float pair = or_zero(centre - distance) + or_zero(centre + distance);
-            total = fmaf(pair - 2.0f * base, weights[distance], total);
-        }
         return total;
     }
 };
 
-/// Sums `count` powers that are `stride` apart, in short runs so that the error does not grow with their number.
-DEVICE float sum_powers(const float* powers, u32 count, u32 stride) {
+/// Sums the stored powers of a block's bins into its profiles, four bins at a time. A thread works on `CELLS` sums at
+/// once and loads `STEPS` spectra for each, so that many loads are in flight.
+template <u32 CELLS, u32 STEPS>
+DEVICE void sum_powers(const GaussianSearch& search, float4* profiles) {
+    // Long sums are made in runs, so that the error does not grow with the number of spectra.
     constexpr u32 RUN = 256;
-    float total = 0.0f;
+    const Chunk& chunk = search.chunk;
+    const u32 log_quads = search.log_bins - 2, cells = search.len << log_quads;
+    const u32 per_element = search.spectra_per_element;
+    const float* const first = search.powers + u64(blockIdx.y) * chunk.samples + (blockIdx.x << search.log_bins);
+    const float4* const powers = reinterpret_cast<const float4*>(first) + (threadIdx.x & (1 << log_quads) - 1);
+    const auto add = [](float4& sum, float4 term) {
+        sum = {sum.x + term.x, sum.y + term.y, sum.z + term.z, sum.w + term.w};
+    };
 #pragma unroll 1
-    for (u32 start = 0; start < count; start += RUN) {
-        float run = 0.0f;
-#pragma unroll 4
-        for (u32 index = start; index < min(start + RUN, count); ++index) run += __ldg(powers + index * stride);
-        total += run;
+    for (u32 cell = threadIdx.x; cell < cells; cell += CELLS * GAUSSIAN_THREADS) {
+        float4 earlier = {}, runs[CELLS] = {};
+#pragma unroll 1
+        for (u32 start = 0; start < per_element; start += STEPS) {
+            float4 loaded[CELLS * STEPS];
+#pragma unroll
+            for (u32 i = 0; i < CELLS * STEPS; ++i) {
+                const u32 own = cell + i / STEPS * GAUSSIAN_THREADS, step = start + i % STEPS;
+                const u32 spectrum = (own >> log_quads) * per_element + step;
+                const bool exists = own < cells && step < per_element;
+                loaded[i] = exists ? __ldg(powers + (spectrum << chunk.log_len - 2)) : float4{};
+            }
+#pragma unroll
+            for (u32 i = 0; i < CELLS * STEPS; ++i) add(runs[i / STEPS], loaded[i]);
+            if (CELLS == 1 && (start + STEPS) % RUN == 0) {
+                add(earlier, runs[0]);
+                runs[0] = {};
+            }
+        }
+        if (CELLS == 1) add(runs[0], earlier);
+#pragma unroll
+        for (u32 i = 0; i < CELLS; ++i) {
+            if (cell + i * GAUSSIAN_THREADS < cells) profiles[cell + i * GAUSSIAN_THREADS] = runs[i];
+        }
     }
-    return total;
 }
 
 DEVICE void fit(const GaussianSearch& search, const Profile& profile, const float* weights, int centre, Record record) {
@@ -50,7 +72,12 @@ DEVICE void fit(const GaussianSearch& search, const Profile& profile, const floa
     const float base = (profile.sum(0, start) + profile.sum(end, profile.len)) / float(profile.len - (end - start));
     if (!(base > 0.0f)) return;
     const float per_base = 1.0f / base;
-    const float ratio = search.peak_scale * profile.weighed(centre, weights, search.half_width + 1, base) * per_base;
+    float peak = profile[centre] - base;
+#pragma unroll 1
+    for (int distance = 1; distance <= int(search.half_width); ++distance) {
+        peak = fmaf(profile.pair(centre, distance) - 2.0f * base, weights[distance], peak);
+    }
+    const float ratio = search.peak_scale * peak * per_base;
     if (ratio < search.least_ratio) return;
     float misfit = 0.0f, null_misfit = 0.0f;
 #pragma unroll 1
@@ -75,31 +102,25 @@ DEVICE void fit(const GaussianSearch& search, const Profile& profile, const floa
 __global__ void __launch_bounds__(GAUSSIAN_THREADS, 6) find_gaussians(GaussianSearch search) {
     const Chunk& chunk = search.chunk;
     const u32 bins = 1 << search.log_bins, bin = blockIdx.x * bins + (threadIdx.x & bins - 1);
-    const u32 cells = search.len << search.log_bins, per_element = search.spectra_per_element;
-    float* const near_shares = shared + cells;
+    float* const profiles = shared + bins;
+    float* const near_shares = profiles + (search.len + 1 << search.log_bins);
     const float* const filter_limits = near_shares + search.centres;
     const float* const taps = filter_limits + search.centres;
     const float* const weights = taps + search.taps;
+    if (search.spectra_per_element < 8) {
+        sum_powers<8, 1>(search, reinterpret_cast<float4*>(profiles));
+    } else {
+        sum_powers<1, 8>(search, reinterpret_cast<float4*>(profiles));
+    }
 #pragma unroll 1
     for (u32 word = threadIdx.x; word < 2 * search.centres + search.taps + search.len; word += GAUSSIAN_THREADS) {
         near_shares[word] = __ldg(search.tables + word);
     }
-    const float* const powers = search.powers + u64(blockIdx.y) * chunk.samples + bin;
-    const auto powers_of = [&](u32 cell) { return powers + ((cell >> search.log_bins) * per_element << chunk.log_len); };
-    if (per_element == 1) {
-        // The commonest case, with many loads in flight.
-#pragma unroll 16
-        for (u32 cell = threadIdx.x; cell < cells; cell += GAUSSIAN_THREADS) shared[cell] = __ldg(powers_of(cell));
-    } else {
-#pragma unroll 1
-        for (u32 cell = threadIdx.x; cell < cells; cell += GAUSSIAN_THREADS) {
-            shared[cell] = sum_powers(powers_of(cell), per_element, 1 << chunk.log_len);
-        }
-    }
+    if (threadIdx.x < bins) shared[threadIdx.x] = profiles[(search.len << search.log_bins) + threadIdx.x] = 0.0f;
     __syncthreads();
     if (threadIdx.x >= bins || bin == 0) return;
 
-    const Profile profile = {shared + threadIdx.x, search.log_bins, int(search.len)};
+    const Profile profile = {profiles + threadIdx.x, search.log_bins, int(search.len)};
     const Record record = {chunk.trials[blockIdx.y].index, GAUSSIAN, bin, 0, 0, INFINITY};
     const float total = profile.sum(0, profile.len);
     if (!(total >= search.faint)) return add_record(search.records, record);
@@ -112,18 +133,22 @@ __global__ void __launch_bounds__(GAUSSIAN_THREADS, 6) find_gaussians(GaussianSe
     for (u32 start = 0; start < search.centres; start += WARP) {
         // The lanes slide together, and then take their few survivors together.
         u32 survivors = 0;
-#pragma unroll 4
+#pragma unroll 8
         for (u32 index = start; index < min(start + WARP, search.centres); ++index) {
-            near += profile.or_zero(first + index + reach) - profile.or_zero(first + index - reach - 1);
+            near += profile.late(first + index + reach) - profile.early(first + index - reach - 1);
             if (near >= near_shares[index] * total) survivors |= 1 << index - start;
         }
 #pragma unroll 1
         for (; survivors != 0; survivors &= survivors - 1) {
             const int index = start + __ffs(survivors) - 1, centre = first + index;
-            const float filtered = fmaf(search.floor, total, profile.weighed(centre, taps, search.taps, 0.0f));
-            if (filtered >= filter_limits[index] * (total - profile.sum(centre - reach, centre + reach + 1))) {
-                fit(search, profile, weights, centre, record);
+            float under_peak = profile[centre], filtered = fmaf(under_peak, taps[0], search.floor * total);
+#pragma unroll 4
+            for (int distance = 1; distance < int(search.taps); ++distance) {
+                const float pair = profile.pair(centre, distance);
+                filtered = fmaf(pair, taps[distance], filtered);
+                if (distance <= reach) under_peak += pair;
             }
+            if (filtered >= filter_limits[index] * (total - under_peak)) fit(search, profile, weights, centre, record);
         }
     }
 }

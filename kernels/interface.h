@@ -16,7 +16,7 @@ constexpr u32 ROW_LEN = 512;
 /// The halvings of a fold that are made in registers.
 constexpr u32 REGISTER_HALVINGS = 4;
 /// How far past its end a fold may read a window.
-constexpr u32 WINDOW_OVERRUN = 4;
+constexpr u32 WINDOW_OVERRUN = 6;
 /// The high powers that one block of the triplet search can list, over all its bins.
 constexpr u32 MAX_HIGHS = 4096;
 /// The records that one batch can leave.
@@ -122,7 +122,8 @@ struct GaussianSearch {
     Chunk chunk;
     Records records;
     const float* powers;
-    /// End to end: each centre's near share, each centre's filter limit, the taps, and `len` weights.
+    /// End to end: each centre's near share, each centre's filter limit, the taps, and `len` weights. There are
+    /// taps out to two half widths at least.
     const float* tables;
     u32 log_bins;
     u32 len;
@@ -142,7 +143,7 @@ struct GaussianSearch {
     float least_gap;
 };
 
-/// The windows of a chunk's stored powers. A block takes 2^`log_bins` neighbouring bins of one.
+/// The windows of a chunk's stored powers. A block takes 2^`log_columns` neighbouring bins of one, or pairs of bins.
 struct Windows {
     const float* powers;
     /// For each window, the sum of powers under which a bin is lost in rounding error.
@@ -150,7 +151,7 @@ struct Windows {
     u32 len;
     u32 advance;
     u32 count;
-    u32 log_bins;
+    u32 log_columns;
 };
 
 struct TripletSearch {
@@ -178,8 +179,8 @@ struct PulseSearch {
     Records records;
     Windows windows;
     const Family* families;
-    /// `[family][halvings]`: one over how far the fold's limit is above 1.
-    const float* gains;
+    /// `[family][halvings]`: how far the fold's limit is above 1, in mean powers a term.
+    const float* rises;
     /// `[block][word]`, for windows too long for shared memory.
     float* workspace;
     Gate gate;
@@ -187,7 +188,7 @@ struct PulseSearch {
     u32 families_per_part;
     u32 parts;
     u32 depth;
-    /// Words from one bin's window to the next.
+    /// Words from one column's window to the next.
     u32 stride;
     /// Words in which each warp halves its folds.
     u32 scratch;

@@ -48,17 +48,17 @@ impl Setup<'_> {
         (FAINT_ON_CARD * self.mean_powers[spectra].iter().sum::<f64>()) as f32
     }
 
-    /// The windows of this length, for blocks of so many bins.
-    pub fn windows(&self, bins: usize) -> Result<WindowTable, ScreenError> {
+    /// The windows of this length, for blocks of so many columns.
+    pub fn windows(&self, columns: usize) -> Result<WindowTable, ScreenError> {
         let windows = self.length.windows;
         let faint: Vec<f32> = (0..windows.count()).map(|window| self.faint(windows.span(window))).collect();
-        Ok(WindowTable { windows, bins, faint: Buffer::holding(self.stream, &faint)? })
+        Ok(WindowTable { windows, columns, faint: Buffer::holding(self.stream, &faint)? })
     }
 }
 
 pub struct WindowTable {
     windows: crate::plan::Windows,
-    bins: usize,
+    columns: usize,
     faint: Buffer<f32>,
 }
 
@@ -71,7 +71,7 @@ impl WindowTable {
             len: self.windows.len as u32,
             advance: self.windows.advance as u32,
             count: self.windows.count() as u32,
-            log_bins: self.bins.ilog2(),
+            log_columns: self.columns.ilog2(),
         }
     }
 }

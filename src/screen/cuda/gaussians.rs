@@ -1,5 +1,7 @@
 //! Gaussians: keeps the card's copy of the bound up to the bar, runs the kernel of `gaussians.cu`, and scores its fits.
 
+use std::sync::Arc;
+
 use super::chunk::{Chunk, Setup};
 use super::kernels::{FindGaussians, GaussianSearch, Record};
 use super::launch::Launch;
@@ -13,33 +15,33 @@ pub struct Gaussians {
     launch: Launch<FindGaussians>,
     bins: usize,
     faint: f32,
+    filter: Arc<GaussianFilter>,
+    taps: Vec<f32>,
     tables: Buffer<f32>,
     /// The bar that the tables are for, once there are any, and the limits of a fit at that bar.
     current: Option<(f32, FitLimits)>,
 }
 
 impl Gaussians {
-    pub fn new(setup: &Setup, filter: &GaussianFilter) -> Result<Self, ScreenError> {
+    pub fn new(setup: &Setup, filter: &Arc<GaussianFilter>) -> Result<Self, ScreenError> {
         let model = &setup.job.plan.gaussian;
-        let table_len = 2 * model.centres.len() + filter.taps.len() + model.len;
+        let mut taps = filter.taps.clone();
+        taps.resize(taps.len().max(2 * model.half_width + 1), 0.0);
+        let table_len = 2 * model.centres.len() + taps.len() + model.len;
         let (launch, bins) = setup.shapes.gaussians(model.len, table_len)?;
         let faint = setup.faint(0..model.len * model.spectra_per_element(setup.length.spectra));
-        Ok(Self { launch, bins, faint, tables: Buffer::new(setup.stream, table_len)?, current: None })
+        let tables = Buffer::new(setup.stream, table_len)?;
+        Ok(Self { launch, bins, faint, filter: Arc::clone(filter), taps, tables, current: None })
     }
 
-    pub fn run(
-        &mut self,
-        chunk: &Chunk,
-        (model, filter): (&GaussianModel, &GaussianFilter),
-        bar: f32,
-    ) -> Result<(), ScreenError> {
+    pub fn run(&mut self, chunk: &Chunk, model: &GaussianModel, bar: f32) -> Result<(), ScreenError> {
         let spectra = chunk.arguments.spectra as usize;
         let limits = match self.current {
             Some((current, limits)) if current == bar => limits,
             _ => {
-                let bound = filter.bound(model, spectra, bar, SLACK);
+                let bound = self.filter.bound(model, spectra, bar, SLACK);
                 let weights = &model.weights[..model.len];
-                self.tables.write(&[&bound.near_share, &bound.filter_limit, &filter.taps, weights].concat())?;
+                self.tables.write(&[&bound.near_share, &bound.filter_limit, &self.taps, weights].concat())?;
                 self.current.insert((bar, FitLimits::new(model, bar, SLACK))).1
             }
         };
@@ -54,7 +56,7 @@ impl Gaussians {
             first_centre: model.centres.start as u32,
             centres: model.centres.len() as u32,
             half_width: model.half_width as u32,
-            taps: filter.taps.len() as u32,
+            taps: self.taps.len() as u32,
             floor: GaussianFilter::FLOOR,
             peak_scale: model.peak_scale,
             faint: self.faint,

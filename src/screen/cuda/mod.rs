@@ -1,7 +1,8 @@
 //! The screen for NVIDIA cards. It needs only the driver: the kernels in `kernels/` are built in, as PTX.
 //!
 //! A batch's trials are sorted by FFT length. Each length's go through its transform and then through its searches,
-//! a *chunk* at a time, all on one stream. The searches leave *records* in one list, which the host reads once a batch.
+//! a *chunk* at a time, on the stream of that length's *lane*. The searches leave *records* in the lane's list, which
+//! the host reads once a batch.
 
 mod carriers;
 mod chunk;
@@ -9,6 +10,7 @@ mod cufft;
 mod driver;
 mod gaussians;
 mod kernels;
+mod lane;
 mod launch;
 mod memory;
 mod peaks;
@@ -89,6 +91,12 @@ impl Card {
         cufft::time(&Stream::new(&self.context)?, job, self.memory_budget()?)
     }
 
+    /// A new stream for launches.
+    fn queue(&self) -> Result<Queue, ScreenError> {
+        let stream = Stream::new(&self.context)?;
+        Ok(Queue { program: Arc::clone(&self.program), stream, times: self.times.clone() })
+    }
+
     /// The memory that a search's buffers may take. Tasks that start together all see the same free memory, and the
     /// desktop needs some too.
     fn memory_budget(&self) -> Result<usize, ScreenError> {
@@ -103,8 +111,6 @@ impl Device for Card {
     }
 
     fn screen(&self, job: Arc<Job>) -> Result<Box<dyn Screen>, ScreenError> {
-        let stream = Stream::new(&self.context)?;
-        let queue = Queue { program: Arc::clone(&self.program), stream, times: self.times.clone() };
-        Ok(Box::new(screen::CardScreen::new(job, queue, self.info.limits, self.memory_budget()?)?))
+        Ok(Box::new(screen::CardScreen::new(&job, self)?))
     }
 }

@@ -4,6 +4,7 @@
 //! its powers as `[trial][spectrum][bin]`.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::carriers::Carriers;
 use super::chunk::{Chunk, Needs, Setup, Workspace};
@@ -36,7 +37,6 @@ pub struct Pipeline {
 /// A batch on its way to the card.
 pub struct Batch<'a> {
     pub plan: &'a Plan,
-    pub filter: &'a GaussianFilter,
     pub trials: Range<usize>,
     pub bars: Bars,
     pub queue: &'a Queue,
@@ -46,7 +46,7 @@ pub struct Batch<'a> {
 
 impl Pipeline {
     /// Builds every launch that these trials need.
-    pub fn new(setup: &Setup, trials: Vec<kernels::Trial>, filter: &GaussianFilter) -> Result<Self, ScreenError> {
+    pub fn new(setup: &Setup, trials: Vec<kernels::Trial>, filter: &Arc<GaussianFilter>) -> Result<Self, ScreenError> {
         let (length, analysis) = (setup.length, &setup.job.header.analysis);
         let folds = length.folds.as_ref().filter(|_| trials.iter().any(|trial| trial.folds != 0));
         let keeps_powers = length.gaussians || length.triplets || folds.is_some() || length.carriers.is_some();
@@ -90,7 +90,7 @@ impl Pipeline {
                 autocorrs.run(&chunk, &workspace.autocorrs, bars.autocorr)?;
             }
             if let Some(gaussians) = &mut self.gaussians {
-                gaussians.run(&chunk, (&batch.plan.gaussian, batch.filter), bars.gaussian)?;
+                gaussians.run(&chunk, &batch.plan.gaussian, bars.gaussian)?;
             }
             if let Some(triplets) = &self.triplets {
                 triplets.run(&chunk)?;

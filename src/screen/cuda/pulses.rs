@@ -1,6 +1,6 @@
 //! Pulses: sorts the periods into families, runs the kernels of `pulses.cu`, and reads their records.
 //!
-//! The card folds in f32, so its score for a cell is the true one to within [`SLACK`] of the fold's top.
+//! The card scores in f32, so its score for a cell is the true one to within [`SLACK`] of the fold's top.
 
 use super::chunk::{Chunk, Setup, WindowTable};
 use super::kernels::{self, Family, Gate, PulseSearch, Record};
@@ -16,7 +16,7 @@ pub struct Pulses {
     windows: WindowTable,
     families: Buffer<Family>,
     family_count: usize,
-    gains: Buffer<f32>,
+    rises: Buffer<f32>,
     depth: usize,
     /// The first period of each part, and then the number of periods.
     part_starts: Vec<u32>,
@@ -40,19 +40,19 @@ impl Pulses {
     pub fn new(setup: &Setup, folds: &Folds) -> Result<Self, ScreenError> {
         let families = families(folds);
         let (launch, layout) = setup.shapes.pulses(&setup.length.windows, families.len(), folds.depth)?;
-        let gains = families.iter().flat_map(|family| {
+        let rises = families.iter().flat_map(|family| {
             let period = folds.period(family.first_period as usize);
-            (0..folds.depth).map(move |halvings| 1.0 / (fold_bar(folds, period, halvings, 1.0) - 1.0))
+            (0..folds.depth).map(move |halvings| fold_bar(folds, period, halvings, 1.0) - 1.0)
         });
-        let gains: Vec<f32> = gains.collect();
+        let rises: Vec<f32> = rises.collect();
         let part_starts = families.iter().step_by(layout.families_per_part).map(|family| family.first_period);
         Ok(Self {
             launch,
             layout,
-            windows: setup.windows(layout.bins)?,
+            windows: setup.windows(layout.columns)?,
             families: Buffer::holding(setup.stream, &families)?,
             family_count: families.len(),
-            gains: Buffer::holding(setup.stream, &gains)?,
+            rises: Buffer::holding(setup.stream, &rises)?,
             depth: folds.depth,
             part_starts: part_starts.chain([folds.period_count() as u32]).collect(),
             least_error: pulse_score_margin(folds, 0.0, SLACK),
@@ -71,7 +71,7 @@ impl Pulses {
             records: chunk.records,
             windows: self.windows.arguments(chunk, grid.trials.start),
             families: self.families.address(),
-            gains: self.gains.address(),
+            rises: self.rises.address(),
             workspace: chunk.workspace.folds.address(),
             gate: Gate { bar, thresh: 1.0, error: SLACK, least_error: self.least_error },
             family_count: self.family_count as u32,

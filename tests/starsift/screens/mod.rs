@@ -1,8 +1,9 @@
-//! Holds a screen against handing every cell to `detect`. The scenarios take any back end; `cpu` runs them on the CPU.
+//! Holds a screen against handing every cell to `detect`. The scenarios take any back end.
 
 mod cpu;
 mod odd_units;
 pub mod planted;
+mod real_card;
 mod selectivity;
 
 use std::sync::{Arc, LazyLock};

@@ -18,8 +18,8 @@ const TILE: usize = THREADS * VALUES;
 const TRIALS_PER_BLOCK: usize = 16;
 /// About how many powers a block of the triplet search reads.
 const TRIPLET_POWERS: usize = 1 << 14;
-/// The most powers that a block of the pulse search folds: under a millisecond for the card, and a few for `detect`.
-const FOLDED_POWERS: usize = 1 << 24;
+/// The most words that a block of the pulse search folds: under a millisecond for the card, and a few for `detect`.
+const FOLDED_WORDS: usize = 1 << 24;
 /// The most blocks that fold one trial in one launch, which keeps it far below a display's watchdog.
 const FOLD_BLOCKS: usize = 4096;
 const LONG_FOLD_BLOCKS: usize = 512;
@@ -54,7 +54,8 @@ pub enum FoldLaunch {
 /// How a block of the pulse search lays out its memory, and which periods it takes.
 #[derive(Debug, Clone, Copy)]
 pub struct FoldLayout {
-    pub bins: usize,
+    /// Pairs of bins.
+    pub columns: usize,
     pub stride: usize,
     pub scratch: usize,
     pub families_per_part: usize,
@@ -152,9 +153,10 @@ impl Shapes {
         profile_len: usize,
         table_len: usize,
     ) -> Result<(Launch<kernels::FindGaussians>, usize), ScreenError> {
-        let room = power_of_two_within((PLAIN_SHARED_BYTES / WORD_BYTES).saturating_sub(table_len) / profile_len);
-        let bins = (self.fft_len / WARP).clamp(8, kernels::GAUSSIAN_THREADS as usize).min(room);
-        Ok((self.launch(self.fft_len / bins, bins * profile_len + table_len)?, bins))
+        let rows = profile_len + 2;
+        let room = power_of_two_within((PLAIN_SHARED_BYTES / WORD_BYTES).saturating_sub(table_len) / rows);
+        let bins = (self.fft_len / WARP).min(kernels::GAUSSIAN_THREADS as usize).min(room).max(8);
+        Ok((self.launch(self.fft_len / bins, bins * rows + table_len)?, bins))
     }
 
     /// The triplet search, and the bins in a block.
@@ -171,25 +173,25 @@ impl Shapes {
         depth: usize,
     ) -> Result<(FoldLaunch, FoldLayout), ScreenError> {
         const WARPS: usize = THREADS / WARP;
-        let layout_for = |bins: usize| {
-            let slots = WARP / bins;
-            // An odd multiple of the lanes that share a bin puts each lane in a bank of its own.
+        let layout_for = |columns: usize| {
+            let slots = WARP.div_ceil(columns);
+            // An odd multiple of the lanes that share a column puts each lane in a bank of its own.
             let stride = ((windows.len + kernels::WINDOW_OVERRUN as usize).div_ceil(slots) | 1) * slots;
             // A family's first folds, end to end, are no longer than its span, which is at most 4/5 of the window.
             let stored = (windows.len * 4 / 5) >> kernels::REGISTER_HALVINGS;
-            let scratch = if depth > kernels::REGISTER_HALVINGS as usize + 1 { stored * bins } else { 0 };
+            let scratch = if depth > kernels::REGISTER_HALVINGS as usize + 1 { stored * columns.min(WARP) } else { 0 };
             // A family reads about twice the window.
-            let families_per_part = (FOLDED_POWERS / (2 * windows.len * bins)).max(1).next_multiple_of(WARPS);
-            FoldLayout { bins, stride, scratch, families_per_part, parts: families.div_ceil(families_per_part) }
+            let families_per_part = (FOLDED_WORDS / (2 * windows.len * columns)).max(1).next_multiple_of(WARPS);
+            FoldLayout { columns, stride, scratch, families_per_part, parts: families.div_ceil(families_per_part) }
         };
-        let words = |layout: &FoldLayout| layout.bins * layout.stride + WARPS * layout.scratch;
+        let words = |layout: &FoldLayout| layout.columns * layout.stride + WARPS * layout.scratch;
         let fits = |layout: &FoldLayout, bytes: usize| (THREADS + words(layout)) * WORD_BYTES <= bytes;
-        // The more bins, the fewer lanes idle at a fold's end. Take as many as leave room for a second block.
-        let room = PLAIN_SHARED_BYTES.max(self.limits.shared_bytes / 2);
-        let mut layouts = (0..=WARP.min(self.fft_len).ilog2()).rev().map(|log_bins| layout_for(1 << log_bins));
+        // The more columns, the fewer lanes idle at a fold's end. Take as many as leave room for a second block.
+        let (room, pairs) = (PLAIN_SHARED_BYTES.max(self.limits.shared_bytes / 2), self.fft_len / 2);
+        let mut layouts = (0..=THREADS.min(pairs).ilog2()).rev().map(|log_columns| layout_for(1 << log_columns));
         let layout = layouts.find(|layout| fits(layout, room)).unwrap_or_else(|| layout_for(1));
 
-        let blocks = self.fft_len / layout.bins * windows.count() * layout.parts;
+        let blocks = pairs / layout.columns * windows.count() * layout.parts;
         let launch = if fits(&layout, self.limits.window_bytes) {
             let launch = self.unchecked(blocks, THREADS + words(&layout));
             FoldLaunch::Shared(Launch { blocks_at_once: blocks.min(FOLD_BLOCKS), ..launch }.checked(&self.limits)?)

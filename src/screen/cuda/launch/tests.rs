@@ -72,9 +72,9 @@ impl Checker {
 
     fn bin_searches(&self, length: &Length, profile_len: usize) {
         let (fft_len, windows) = (length.fft_len, &length.windows);
-        let table_len = 4 * profile_len;
+        let table_len = 5 * profile_len + 1;
         let (launch, bins) = self.shapes.gaussians(profile_len, table_len).unwrap();
-        assert!(fft_len % bins == 0 && launch.shared_bytes >= 4 * (bins * profile_len + table_len));
+        assert!(fft_len % bins == 0 && launch.shared_bytes >= 4 * (bins * (profile_len + 2) + table_len));
         self.check(&launch, fft_len, bins);
         if length.triplets {
             let (launch, bins) = self.shapes.triplets(windows).unwrap();
@@ -91,23 +91,24 @@ impl Checker {
         assert_eq!(families.chunks(layout.families_per_part).count(), layout.parts);
         for family in families.iter().filter(|_| folds.depth > REGISTER_HALVINGS as usize + 1) {
             assert!(
-                ((family.adds - 1) * (family.fold_len >> REGISTER_HALVINGS)) as usize * layout.bins <= layout.scratch
+                ((family.adds - 1) * (family.fold_len >> REGISTER_HALVINGS)) as usize * layout.columns.min(32)
+                    <= layout.scratch
             );
         }
-        // The last stretch of a family's longest period, read one element too far.
-        let furthest = families.iter().map(|family| family.adds * family.fold_len + family.adds - 2).max().unwrap();
+        // The last stretch of a family's longest period, read a run of three elements too far.
+        let furthest = families.iter().map(|family| family.adds * family.fold_len + family.adds).max().unwrap();
         assert!((furthest as usize) < windows.len + WINDOW_OVERRUN as usize);
-        assert!(layout.stride >= windows.len + WINDOW_OVERRUN as usize && fft_len % layout.bins == 0);
+        assert!(layout.stride >= windows.len + WINDOW_OVERRUN as usize && fft_len % (2 * layout.columns) == 0);
         let (items, words) =
-            (fft_len * windows.count() * layout.parts, layout.bins * layout.stride + 8 * layout.scratch);
+            (fft_len * windows.count() * layout.parts, layout.columns * layout.stride + 8 * layout.scratch);
         match launch {
             FoldLaunch::Shared(launch) => {
                 assert!(launch.shared_bytes >= 4 * (256 + words));
-                self.check(&launch, items, layout.bins);
+                self.check(&launch, items, 2 * layout.columns);
             }
             FoldLaunch::Long(launch, workspace) => {
                 assert!(workspace >= launch.blocks_at_once * words && launch.trials_at_once == 1);
-                self.check(&launch, items, layout.bins);
+                self.check(&launch, items, 2 * layout.columns);
             }
         }
     }
