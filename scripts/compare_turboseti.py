@@ -96,7 +96,9 @@ def matched_snr(fft_len: int) -> float:
     return float((level - sums.median()) / sums.ppf(np.linspace(0.05, 0.95, 10001)).std())
 
 
-def turboseti(samples: Samples, fft_len: int, max_drift: float, folder: Path) -> list[Track]:
+def turboseti(samples: Samples, fft_len: int, max_drift: float, parent: Path) -> list[Track]:
+    # It leaves its input open, so each search needs a new one.
+    folder = Path(tempfile.mkdtemp(dir=parent))
     powers = np.abs(np.fft.fftshift(np.fft.fft(samples.reshape(-1, fft_len)), axes=1)) ** 2
     bin_mhz, spectrum_s = SAMPLE_RATE / fft_len / 1e6, fft_len / SAMPLE_RATE
     with h5py.File(folder / "a.h5", "w") as file:

@@ -15,7 +15,7 @@ use std::ops::Range;
 
 pub use carrier::Carriers;
 pub use cell::Cell;
-pub(crate) use cost::LEAST_SHARED_FFT_LEN;
+pub(crate) use cost::{LEAST_SHARED_FFT_LEN, MOST_SHARED_CARRIER_SPECTRA};
 pub use folds::{Folds, Period};
 pub use gaussian::GaussianModel;
 pub use piece::{BySearch, PieceSearch, Stage};

@@ -3,6 +3,7 @@
 mod gaussian;
 mod pulse;
 pub mod shared_autocorr;
+pub mod shared_carrier;
 pub mod shared_powers;
 pub mod shared_spike;
 pub mod tones;

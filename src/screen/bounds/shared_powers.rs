@@ -8,8 +8,6 @@
 
 use std::sync::LazyLock;
 
-use num_complex::Complex32;
-
 use super::SLACK;
 use super::tones::Tones;
 
@@ -20,23 +18,7 @@ pub const ERROR: f32 = 0.012;
 /// The sum of the sizes of the series' terms, at any shift and any bend that is allowed. A test holds it to this.
 const SERIES_SIZE: f32 = 5.5e-4;
 
-static TONES: LazyLock<Tones<TAPS>> = LazyLock::new(|| Tones::new(0.0));
-
-/// Bin b of a trial has the size of the sum of `weights` times the anchor's half bins from 2b + `first` on.
-#[derive(Debug, Clone, Copy)]
-pub struct Taps {
-    pub first: i32,
-    pub weights: [Complex32; TAPS],
-}
-
-impl Taps {
-    /// For a spectrum with this bend, and this shift in bins.
-    #[inline(always)]
-    pub fn new(bend: f64, shift: f64) -> Self {
-        let half_bins = (2.0 * shift).ceil();
-        Self { first: half_bins as i32 - (TAPS / 2) as i32, weights: TONES.weights(bend, shift - half_bins / 2.0) }
-    }
-}
+pub static TONES: LazyLock<Tones<TAPS>> = LazyLock::new(|| Tones::new(0.0));
 
 /// The least mean power at which [`ERROR`] holds, given the highest power at any of the anchor's half bins.
 pub fn floor(strongest: f32) -> f32 {
@@ -50,19 +32,7 @@ mod tests {
 
     #[test]
     fn what_the_tones_miss_has_a_small_series_at_every_bend_and_shift() {
-        // The sum has all but reached its limit at this length.
-        const LEN: usize = 4096;
-        let fft = rustfft::FftPlanner::new().plan_fft_forward(2 * LEN);
-        for bend in (-10..=10).map(|step| MAX_BEND * f64::from(step) / 10.0) {
-            for shift in (0..=20).map(|step| 3.0 - 0.024_999 * f64::from(step)) {
-                let Taps { first, weights } = Taps::new(bend, shift);
-                assert_eq!(first, 6 - (TAPS / 2) as i32);
-                let errors = Tones::errors(&weights, bend, shift - 3.0, LEN);
-                let mut series: Vec<_> = errors.iter().chain(errors.iter().rev()).copied().collect();
-                fft.process(&mut series);
-                let size = series.iter().map(|term| term.norm()).sum::<f64>() / (2 * LEN) as f64;
-                assert!(size < f64::from(SERIES_SIZE), "bend {bend}, shift {shift}: {size}");
-            }
-        }
+        let size = TONES.series_size(MAX_BEND);
+        assert!(size < SERIES_SIZE, "{size}");
     }
 }

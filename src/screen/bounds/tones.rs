@@ -11,7 +11,7 @@ use num_complex::{Complex32, Complex64};
 
 use crate::detect::turn;
 
-/// The largest bend, in turns, that any weights are good for.
+/// The largest bend, in turns, that the weights for a work unit are good for.
 pub const MAX_BEND: f64 = 0.43;
 /// The points of the block at which the tones are fitted.
 const NODES: usize = 16;
@@ -27,10 +27,17 @@ fn node(index: usize) -> f64 {
     0.5 * (PI * (index as f64 + 0.5) / NODES as f64).cos()
 }
 
+/// Bin b of a trial has the size of the sum of `weights` times the anchor's half bins from 2b + `first` on.
+#[derive(Debug, Clone, Copy)]
+pub struct Taps<const TAPS: usize> {
+    pub first: i32,
+    pub weights: [Complex32; TAPS],
+}
+
 /// Fits `TAPS` tones, of which the one at `TAPS / 2` has no shift. They fit best a shift of -1/4.
 ///
 /// It holds each node's place, and what the factor's value there adds to each weight.
-pub(super) struct Tones<const TAPS: usize>([(f64, [Complex64; TAPS]); NODES]);
+pub struct Tones<const TAPS: usize>([(f64, [Complex64; TAPS]); NODES]);
 
 impl<const TAPS: usize> Tones<TAPS> {
     /// The tone of a tap, in half bins.
@@ -73,6 +80,33 @@ impl<const TAPS: usize> Tones<TAPS> {
             }
         }
         weights.map(|weight| Complex32::new(weight.re as f32, weight.im as f32))
+    }
+
+    /// For a spectrum with this bend, and this shift in bins.
+    #[inline(always)]
+    pub fn taps(&self, bend: f64, shift: f64) -> Taps<TAPS> {
+        let half_bins = (2.0 * shift).ceil();
+        Taps { first: half_bins as i32 - (TAPS / 2) as i32, weights: self.weights(bend, shift - half_bins / 2.0) }
+    }
+
+    /// The largest sum of the sizes of the terms in the [series](super::shared_powers) of what the tones miss, at any
+    /// shift and any bend up to `max_bend`.
+    #[cfg(test)]
+    pub fn series_size(&self, max_bend: f64) -> f32 {
+        // The sum has all but reached its limit at this length.
+        const LEN: usize = 4096;
+        let (fft, mut largest) = (rustfft::FftPlanner::new().plan_fft_forward(2 * LEN), 0.0f64);
+        for bend in (-10..=10).map(|step| max_bend * f64::from(step) / 10.0) {
+            for shift in (0..=20).map(|step| 3.0 - 0.024_999 * f64::from(step)) {
+                let Taps { first, weights } = self.taps(bend, shift);
+                assert_eq!(first, 6 - (TAPS / 2) as i32);
+                let errors = Self::errors(&weights, bend, shift - 3.0, LEN);
+                let mut series: Vec<_> = errors.iter().chain(errors.iter().rev()).copied().collect();
+                fft.process(&mut series);
+                largest = largest.max(series.iter().map(|term| term.norm()).sum::<f64>() / (2 * LEN) as f64);
+            }
+        }
+        largest as f32
     }
 
     /// The weighted tones less the factor, at each sample of a block.

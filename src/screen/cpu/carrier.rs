@@ -35,12 +35,22 @@ impl<S: Simd> TrialSearch<'_, S> {
                 }
             });
         }
-        vectorized!(simd, {
-            let mut highest = zero;
-            for sum in &*sums {
-                highest = highest.max(*sum);
-            }
-            highest.reduce_max()
-        })
+        highest_column_sum(simd, sums, 1, sums.len())
     }
+}
+
+/// The highest sum of any bin in the first `columns` columns of a table of so many `rows`.
+pub(super) fn highest_column_sum<S: Simd>(simd: S, table: &[S::f32s], rows: usize, columns: usize) -> f32 {
+    let stride = table.len() / rows;
+    vectorized!(simd, {
+        let mut highest = S::f32s::splat(simd, 0.0);
+        for column in 0..columns {
+            let mut sum = table[column];
+            for row in 1..rows {
+                sum += table[row * stride + column];
+            }
+            highest = highest.max(sum);
+        }
+        highest.reduce_max()
+    })
 }

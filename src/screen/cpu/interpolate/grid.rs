@@ -5,7 +5,8 @@
 
 use fearless_simd::prelude::*;
 
-use crate::screen::bounds::shared_powers::{TAPS, Taps};
+use crate::screen::bounds::shared_powers;
+use crate::screen::bounds::tones::Taps;
 use crate::screen::cpu::batch::Context;
 use crate::screen::cpu::lanes::{Complexes, lanes, prefetch, vectorized};
 use crate::screen::cpu::powers::{STRIP, columns};
@@ -15,9 +16,9 @@ use crate::screen::cpu::trial::{Scratch, sized};
 /// The furthest that a trial's bins may lie from the anchor's.
 pub(super) const MAX_SHIFT: usize = 15;
 /// In half bins. It is odd, so that the rows' starts fall in all sets of the cache.
-const MARGIN: usize = 2 * MAX_SHIFT + TAPS / 2;
-/// The half bins that a strip's sums read.
-const NEAR: usize = 2 * (STRIP - 1) + TAPS;
+const MARGIN: usize = 2 * MAX_SHIFT + shared_powers::TAPS / 2;
+/// The half bins from a strip's first sum to its last.
+const SPREAD: usize = 2 * (STRIP - 1);
 
 pub(super) struct Grid<'a, S: Simd> {
     simd: S,
@@ -65,7 +66,13 @@ impl<'a, S: Simd> Grid<'a, S> {
 
     /// Fills a table with one trial's powers in the `width` columns from `column` on, and gives the highest of them,
     /// each times its spectrum's gain. A lane of a column is one bin.
-    pub fn powers(&self, taps: &[Taps], gains: &[f32], (column, width): (usize, usize), table: &mut [S::f32s]) -> f32 {
+    pub fn powers<const TAPS: usize>(
+        &self,
+        taps: &[Taps<TAPS>],
+        gains: &[f32],
+        (column, width): (usize, usize),
+        table: &mut [S::f32s],
+    ) -> f32 {
         let (simd, stride) = (self.simd, table.len() / taps.len());
         vectorized!(simd, {
             let mut highest = S::f32s::splat(simd, 0.0);
@@ -79,12 +86,12 @@ impl<'a, S: Simd> Grid<'a, S> {
                 let (row, ahead) = (&self.rows[start(spectrum)..], start(spectrum + 2));
                 let mut largest = S::f32s::splat(simd, 0.0);
                 for (run, powers) in powers[..width].as_chunks_mut::<STRIP>().0.iter_mut().enumerate() {
-                    let near = &row[2 * STRIP * run..][..NEAR];
+                    let near = &row[2 * STRIP * run..][..SPREAD + TAPS];
                     let mut sums = [Complexes::zero(simd); STRIP];
                     for tap in 0..TAPS {
                         // Rows are too far apart for the processor to foresee.
                         prefetch(self.rows, ahead + 2 * STRIP * run + tap);
-                        prefetch(self.rows, ahead + 2 * STRIP * run + tap + NEAR - TAPS);
+                        prefetch(self.rows, ahead + 2 * STRIP * run + tap + SPREAD);
                         for slot in 0..STRIP {
                             sums[slot] = near[2 * slot + tap].mul_add(taps.weights[tap], sums[slot]);
                         }
