@@ -70,7 +70,7 @@ impl Stage {
         length.triplets = is(Kind::Triplet);
         length.folds.take_if(|_| !is(Kind::Pulse));
         // Drift rates that are far apart cannot share a transform.
-        let spread = if self.kind.is_none() { 16 } else { 1 };
+        let spread = if self.kind.is_none() { 256 } else { 1 };
         let own = trials.iter().filter(|trial| usize::from(trial.length_index) == index).cycle();
         let own = own.map(|trial| Trial { drift_index: spread * trial.drift_index, folds: is(Kind::Pulse), ..*trial });
         *trials = own.take(2 * self.trials).collect();

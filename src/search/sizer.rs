@@ -13,11 +13,13 @@ pub struct Sizer {
     pace: Duration,
     /// The next batch's size, in the units of [`Plan::cost`].
     budget: f64,
+    /// The first trials cost the most by far, so a budget alone would soon take in hundreds of others.
+    most_trials: usize,
 }
 
 impl Sizer {
     pub fn new(pace: Duration) -> Self {
-        Self { pace, budget: 0.0 }
+        Self { pace, budget: 0.0, most_trials: 1 }
     }
 
     /// The batch that begins at `start`. It is empty only at the plan's end.
@@ -27,13 +29,14 @@ impl Sizer {
             spent += plan.cost(trial..trial + 1);
             trial == start || spent <= self.budget
         };
-        start..start + (start..plan.trials.len()).take_while(fits).count()
+        start..start + (start..plan.trials.len()).take(self.most_trials).take_while(fits).count()
     }
 
     /// Notes that a batch of this cost took this long.
     pub fn record(&mut self, cost: f64, took: Duration) {
         let at_pace = cost * self.pace.as_secs_f64() / took.as_secs_f64();
         self.budget = at_pace.min(2.0 * self.budget.max(cost));
+        self.most_trials = self.most_trials.saturating_mul(2);
     }
 }
 
@@ -49,5 +52,18 @@ mod tests {
             sizer.budget
         };
         assert_eq!([record(2.0, 2), record(4.0, 4), record(8.0, 8), record(10.0, 50)], [4.0, 8.0, 10.0, 2.0]);
+    }
+
+    #[test]
+    fn early_batches_double_in_number_however_dear_the_first_trial() {
+        let (plan, mut sizer) =
+            (Plan::new(&crate::synth::header(1 << 20, 0.0, 1.0)).unwrap(), Sizer::new(Duration::MAX));
+        let mut next = 0;
+        for most in [1, 2, 4, 8] {
+            let batch = sizer.batch(&plan, next);
+            assert_eq!(batch.len(), most);
+            next = batch.end;
+            sizer.record(plan.cost(batch), Duration::from_secs(1));
+        }
     }
 }
