@@ -39,3 +39,9 @@ impl<Searches: Fn(Kind) -> bool> TrialShape<Searches> {
         parts.iter().filter(|(applies, _)| *applies).map(|(_, cost)| cost).sum()
     }
 }
+
+/// What the trial at this place in a plan takes besides, in the same units. The chance that it beats a best signal
+/// falls as one over its place, and so does the work that low bars let through.
+pub(super) fn while_bars_rise(place: usize) -> f64 {
+    500.0 / (100 + place) as f64
+}

@@ -135,7 +135,7 @@ impl Plan {
 
     /// About how long a run of trials takes, in milliseconds of one core for each 2^20 samples.
     pub fn cost(&self, trials: Range<usize>) -> f64 {
-        self.trials[trials].iter().map(|trial| self.trial_cost(trial)).sum()
+        trials.map(|place| self.trial_cost(&self.trials[place]) + cost::while_bars_rise(place)).sum()
     }
 
     fn trial_cost(&self, trial: &Trial) -> f64 {
