@@ -56,14 +56,11 @@ mod tests {
 
     #[test]
     fn early_batches_double_in_number_however_dear_the_first_trial() {
-        let (plan, mut sizer) =
-            (Plan::new(&crate::synth::header(1 << 20, 0.0, 1.0)).unwrap(), Sizer::new(Duration::MAX));
-        let mut next = 0;
-        for most in [1, 2, 4, 8] {
-            let batch = sizer.batch(&plan, next);
-            assert_eq!(batch.len(), most);
-            next = batch.end;
-            sizer.record(plan.cost(batch), Duration::from_secs(1));
+        let plan = Plan::new(&crate::synth::header(1 << 20, 0.0, 1.0)).unwrap();
+        let mut sizer = Sizer::new(Duration::from_secs(10));
+        for trials in [1, 2, 4, 8] {
+            assert_eq!(sizer.batch(&plan, 0), 0..trials);
+            sizer.record(1e9, Duration::from_secs(1));
         }
     }
 }
