@@ -4,7 +4,10 @@
 //! each later halving takes the mean of two elements, rounded up. So an element is never below its true value unless
 //! it, or one before it, reached the type's ceiling, and one that does is always over its limit.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
+use rayon::prelude::*;
 
 use super::Strip;
 use super::family::{FamilyFolds, work_len};
@@ -19,7 +22,7 @@ pub(super) struct Family {
     /// The one with the shortest span that the family could have, which may be outside the search.
     pub least: Period,
     /// Their places in [`Folds::periods`].
-    pub periods: std::ops::Range<usize>,
+    pub periods: Range<usize>,
 }
 
 impl Family {
@@ -47,6 +50,8 @@ pub(super) struct IntegerFolder<S: Simd, P: Precision<S>> {
 
 /// A family's longest period reads this many elements past the window, at most.
 const OVERRUN: usize = 4;
+/// So many families of a long window are worth a thread's while.
+const FAMILIES_A_TASK: usize = 32;
 
 impl<S: Simd, P: Precision<S>> IntegerFolder<S, P> {
     /// How many vectors of f32 make one of `P`.
@@ -95,14 +100,36 @@ impl<S: Simd, P: Precision<S>> IntegerFolder<S, P> {
         start: usize,
         live: u64,
     ) -> Option<(usize, u64)> {
+        let mut work = std::mem::take(&mut self.work);
+        let found = self.first_over(window, families, start, live, &mut work);
+        self.work = work;
+        found
+    }
+
+    /// All the families in `range` in which a `live` lane is over a limit, found on every idle thread.
+    pub fn all_over(&self, window: &[P::Vector], families: &[Family], range: Range<usize>, live: u64) -> Vec<usize> {
+        let over =
+            |work: &mut Vec<P::Vector>, index: usize| self.first_over(window, &families[..=index], index, live, work);
+        let tasks = range.into_par_iter().with_min_len(FAMILIES_A_TASK);
+        tasks.map_init(|| self.work.clone(), over).flatten().map(|(index, _)| index).collect()
+    }
+
+    fn first_over(
+        &self,
+        window: &[P::Vector],
+        families: &[Family],
+        start: usize,
+        live: u64,
+        work: &mut [P::Vector],
+    ) -> Option<(usize, u64)> {
         let simd = self.simd;
         vectorized!(simd, {
             for (index, family) in families.iter().enumerate().skip(start) {
                 let (fold_len, limits) = (family.least.fold_len(), &self.limits[index * self.depth..][..self.depth]);
                 let over = match family.least.adds {
-                    3 => FamilyFolds::<S, P, 3, 2> { simd, window, fold_len, limits }.over(&mut self.work),
-                    4 => FamilyFolds::<S, P, 4, 3> { simd, window, fold_len, limits }.over(&mut self.work),
-                    _ => FamilyFolds::<S, P, 5, 4> { simd, window, fold_len, limits }.over(&mut self.work),
+                    3 => FamilyFolds::<S, P, 3, 2> { simd, window, fold_len, limits }.over(work),
+                    4 => FamilyFolds::<S, P, 4, 3> { simd, window, fold_len, limits }.over(work),
+                    _ => FamilyFolds::<S, P, 5, 4> { simd, window, fold_len, limits }.over(work),
                 };
                 let lanes = over.simd_gt(P::element(0.0)).to_bitmask() & live;
                 if lanes != 0 {

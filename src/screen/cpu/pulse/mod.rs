@@ -23,6 +23,10 @@ use precision::{Bytes, Shorts};
 
 /// In longer windows the deepest folds' limits are so near the mean that bytes pass too many.
 const LONGEST_IN_BYTES: usize = 2100;
+/// From this window on, one trial can outlast the rest of its batch, so idle threads help to fold it.
+const LEAST_SHARED_WINDOW: usize = 8192;
+/// They take this many families at a time, since the bar may rise between.
+const SHARED_FAMILIES: usize = 1024;
 /// After this many reportable families in a bin, all its periods go to `detect` unscored.
 const MOST_REPORTABLE: usize = 16;
 /// Periods this near each other go to `detect` as one suspect, with those between them.
@@ -103,11 +107,11 @@ impl<'a, S: Simd> PulseSearch<'a, S> {
         let mut leads = BTreeMap::new();
         let mut quantised = [false; 2];
         let half_lanes = 2 * lanes::<S>();
+        let in_half = |bits: u64, half: usize| bits >> (half * half_lanes) & (u64::MAX >> (64 - half_lanes));
         // Takes some families through the later sieves, in the lanes of `wanted`.
         let mut sieve = |this: &mut Self, families: Range<usize>, wanted: u64, live: &mut u64| {
             for (half, quantised) in quantised.iter_mut().enumerate() {
-                let in_half = |bits: u64| bits >> (half * half_lanes) & (u64::MAX >> (64 - half_lanes));
-                if in_half(wanted) == 0 {
+                if in_half(wanted, half) == 0 {
                     continue;
                 }
                 if !std::mem::replace(quantised, true) {
@@ -118,7 +122,7 @@ impl<'a, S: Simd> PulseSearch<'a, S> {
                     &this.short_windows[half],
                     &this.families[..families.end],
                     next,
-                    in_half(wanted & *live),
+                    in_half(wanted & *live, half),
                 ) {
                     for lane in set_lanes(over << (half * half_lanes)) {
                         let lead = leads.entry(lane).or_insert_with(|| this.lead(&strip, lane));
@@ -137,8 +141,23 @@ impl<'a, S: Simd> PulseSearch<'a, S> {
                 next = family + 1;
                 sieve(self, family..next, over, &mut live);
             }
-        } else {
+        } else if self.window_len < LEAST_SHARED_WINDOW || rayon::current_num_threads() == 1 {
             sieve(self, 0..self.families.len(), live, &mut live);
+        } else {
+            // With no families, it only rounds the powers.
+            sieve(self, 0..0, live, &mut live);
+            for start in (0..self.families.len()).step_by(SHARED_FAMILIES) {
+                for half in 0..2 {
+                    let (families, wanted) =
+                        (start..self.families.len().min(start + SHARED_FAMILIES), in_half(live, half));
+                    if wanted != 0 {
+                        for family in self.shorts.all_over(&self.short_windows[half], &self.families, families, wanted)
+                        {
+                            sieve(self, family..family + 1, wanted << (half * half_lanes) & live, &mut live);
+                        }
+                    }
+                }
+            }
         }
 
         for (lane, lead) in leads {

@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 
 /// An integer type to fold in.
 pub(super) trait Precision<S: Simd> {
-    type Element: SimdIntElement;
+    type Element: SimdIntElement + Sync;
     type Vector: SimdInt<S, Element = Self::Element>;
     /// What a power equal to the mean becomes.
     const SCALE: f32;
