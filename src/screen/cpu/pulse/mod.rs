@@ -146,16 +146,14 @@ impl<'a, S: Simd> PulseSearch<'a, S> {
         } else {
             // With no families, it only rounds the powers.
             sieve(self, 0..0, live, &mut live);
-            for start in (0..self.families.len()).step_by(SHARED_FAMILIES) {
-                for half in 0..2 {
-                    let (families, wanted) =
-                        (start..self.families.len().min(start + SHARED_FAMILIES), in_half(live, half));
-                    if wanted != 0 {
-                        for family in self.shorts.all_over(&self.short_windows[half], &self.families, families, wanted)
-                        {
-                            sieve(self, family..family + 1, wanted << (half * half_lanes) & live, &mut live);
-                        }
-                    }
+            let count = self.families.len();
+            for (start, half) in (0..count).step_by(SHARED_FAMILIES).flat_map(|start| [(start, 0), (start, 1)]) {
+                let (families, wanted) = (start..count.min(start + SHARED_FAMILIES), in_half(live, half));
+                if wanted == 0 {
+                    continue;
+                }
+                for family in self.shorts.all_over(&self.short_windows[half], &self.families, families, wanted) {
+                    sieve(self, family..family + 1, wanted << (half * half_lanes) & live, &mut live);
                 }
             }
         }
